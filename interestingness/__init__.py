@@ -1,0 +1,1 @@
+"""Is this candidate still the same, valid bug?  Never imports reducer."""

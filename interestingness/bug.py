@@ -1,0 +1,69 @@
+"""The frozen description of a bug: what every candidate is held to."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from interestingness.interpreter.findings import Finding
+from interestingness.outcome import Outcome
+
+
+class Kind(StrEnum):
+    JIT_DIVERGENCE = "jit-divergence"
+    WRONG_CODE = "wrong-code"
+    JIT_CRASH = "jit-crash"
+    INVALID_PTX = "invalid-ptx"
+    ICE = "ice"
+    LINK_ERROR = "link-error"
+    DUMP_SCAN = "dump-scan"
+    CUSTOM = "custom"
+    NONE = "none"
+
+
+class Blame(StrEnum):
+    JIT = "jit"
+    GCC = "gcc"
+    TEST = "test"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Seconds that each step of a verdict may take."""
+
+    build: float = 60.0
+    host: float = 60.0
+    jit: float = 60.0
+    run: float = 60.0
+
+
+@dataclass(frozen=True)
+class Bug:
+    kind: Kind
+    blame: Blame
+    summary: str
+    """One line for a person."""
+    signature: str = ""
+    """What must stay: a crash's message or signal, the way that a run ends, the scan that fails."""
+    reasons: tuple[str, ...] = ()
+    """The evidence for the blame, a sentence each."""
+    checks: tuple[str, ...] = ()
+    """The validity checks that were made."""
+    passing: tuple[int, ...] = ()
+    failing: tuple[int, ...] = ()
+    """The JIT levels, of those tried, that pass and that fail."""
+    operations: tuple[str, ...] = ()
+    """The mnemonics that produce the wrong value: hiding them from the JIT's optimiser cures the bug."""
+    expected: Outcome | None = None
+    actual: Outcome | None = None
+    findings: tuple[Finding, ...] = ()
+    """All that the interpreter found.  A candidate may have no kind of undefined behaviour beyond these."""
+    complaints: frozenset[str] = frozenset()
+    """What the host's and the static guards hold against the input.  A candidate may draw no others."""
+    runs_on_host: bool = False
+    interpretable: bool = False
+    failure_rate: float = 1.0
+    limits: Limits = Limits()
+
+    @property
+    def is_reducible(self) -> bool:
+        return self.kind is not Kind.NONE and self.blame is not Blame.TEST

@@ -1,0 +1,1 @@
+"""DejaGnu's directives, selectors and logs."""

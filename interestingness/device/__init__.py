@@ -1,0 +1,1 @@
+"""PTX to outcome, on warm GPU workers."""

@@ -1,0 +1,1 @@
+"""PTX to outcome, trace and undefined behaviour, on the CPU."""

@@ -1,0 +1,131 @@
+"""Runs compilers and mutated programs within limits, and ends all that they start."""
+
+import contextlib
+import errno
+import os
+import resource
+import select
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from interestingness import scratch
+from interestingness.errors import MachineFailure, MissingTool
+
+MEMORY_LIMIT = 4 << 30
+FILE_LIMIT = 256 << 20
+OUTPUT_LIMIT = 1 << 20
+"""How much of each stream is kept."""
+
+_OUT_OF_ROOM = (b"No space left on device", b"Disk quota exceeded", b"Killed signal terminated program")
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    """Negative for a signal."""
+    output: bytes
+    errors: bytes
+    timed_out: bool
+    seconds: float
+
+    @property
+    def succeeded(self) -> bool:
+        return self.status == 0 and not self.timed_out
+
+
+class Running:
+    """A child in its own process group.  Its streams are files in memory, so it never blocks on them."""
+
+    def __init__(self, child: "subprocess.Popen[bytes]", exited: int, streams: tuple[int, int]) -> None:
+        self.child = child
+        self.exited = exited
+        """A descriptor that becomes readable when the child ends."""
+        self._streams = streams
+        self._started = time.monotonic()
+
+    def wait(self, timeout: float) -> Finished:
+        waiting = select.poll()
+        waiting.register(self.exited, select.POLLIN)
+        timed_out = not waiting.poll(max(timeout, 0) * 1000)
+        self.end()
+        output, errors = (os.pread(stream, OUTPUT_LIMIT, 0) for stream in self._streams)
+        status = self.child.returncode
+        if status == -signal.SIGKILL and not timed_out:
+            raise MachineFailure(f"{self.child.args!r} was killed from outside")
+        for phrase in _OUT_OF_ROOM:
+            if status and phrase in errors:
+                raise MachineFailure(phrase.decode())
+        return Finished(status, output, errors, timed_out, time.monotonic() - self._started)
+
+    def end(self) -> None:
+        if self.child.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.child.pid, signal.SIGKILL)
+            self.child.wait()
+
+
+@contextlib.contextmanager
+def start(
+    command: Sequence[str | Path],
+    folder: Path,
+    *,
+    environment: Mapping[str, str] | None = None,
+    memory: int | None = MEMORY_LIMIT,
+    keep: Sequence[int] = (),
+) -> Iterator[Running]:
+    """Start `command` in `folder`, which also takes its temporary files.
+
+    `environment` is added to ours.  `memory` limits the address space; CUDA and ASan reserve too much
+    of that and need None.  `keep` lists descriptors that the child inherits.
+    """
+    with contextlib.ExitStack() as stack:
+        streams = os.memfd_create("output"), os.memfd_create("errors")
+        for stream in streams:
+            stack.callback(os.close, stream)
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**os.environ, "LC_ALL": "C", "TMPDIR": str(folder), **(environment or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=streams[0],
+                stderr=streams[1],
+                pass_fds=keep,
+                start_new_session=True,
+            )
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.EACCES, errno.ENOEXEC) and folder.is_dir():
+                raise MissingTool(f"cannot run {command[0]}: {error.strerror}") from error
+            raise MachineFailure(f"cannot start {command[0]}: {error.strerror}") from error
+        running = Running(child, os.pidfd_open(child.pid), streams)
+        stack.callback(os.close, running.exited)
+        stack.enter_context(scratch.watching(child.pid))
+        stack.callback(running.end)
+        _limit(child.pid, memory)
+        yield running
+
+
+def run(
+    command: Sequence[str | Path],
+    folder: Path,
+    timeout: float,
+    *,
+    environment: Mapping[str, str] | None = None,
+    memory: int | None = MEMORY_LIMIT,
+) -> Finished:
+    with start(command, folder, environment=environment, memory=memory) as running:
+        return running.wait(timeout)
+
+
+def _limit(pid: int, memory: int | None) -> None:
+    """Set from outside, since a `preexec_fn` would make each start a full fork."""
+    limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: FILE_LIMIT, resource.RLIMIT_AS: memory}
+    for kind, value in limits.items():
+        # The child may be gone already, or the user's own limit may be lower.
+        with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
+            if value is not None:
+                resource.prlimit(pid, kind, (value, value))

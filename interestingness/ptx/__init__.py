@@ -1,0 +1,1 @@
+"""The one model of PTX: syntax, control flow and data flow."""

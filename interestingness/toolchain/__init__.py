@@ -1,0 +1,1 @@
+"""Source to PTX, and to a guarded run on the host."""

@@ -1,0 +1,31 @@
+"""What came of compiling a case for nvptx."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+
+class Status(StrEnum):
+    BUILT = "built"
+    REJECTED = "rejected"
+    """The compiler found an error in the source."""
+    CRASHED = "crashed"
+    HUNG = "hung"
+    LINK_FAILED = "link-failed"
+
+
+@dataclass(frozen=True)
+class Build:
+    status: Status
+    signature: str = ""
+    """What tells this failure from others, free of paths and line numbers: `internal compiler error: in
+    execute, at tree-nrv.cc:179`, `unresolved symbol alloca`."""
+    log: str = ""
+    """All that the tools printed."""
+    image: str = ""
+    """The linked modules, each followed by a NUL; one module without a NUL where the case is not linked."""
+    own: tuple[int, ...] = ()
+    """Which modules of the image come from the case, and not from a library."""
+    executable: Path | None = None
+    """The host program of an offloading case.  It lasts as long as the folder that it was built in."""
+    seconds: float = 0.0

@@ -1,0 +1,1 @@
+"""Many failures in one run."""

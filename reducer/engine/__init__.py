@@ -1,0 +1,1 @@
+"""The search: ordering, parallelism, cache and checkpoints."""

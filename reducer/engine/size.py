@@ -1,0 +1,35 @@
+"""The one ordering of "smaller".  Every accepted edit lowers it, so a reduction ends."""
+
+import re
+
+from interestingness.case import Case, Language
+from interestingness.ptx.parser import blank_comments
+
+_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|\w+|<<=|>>=|\.\.\.|->|::|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S')
+_FORTRAN_COMMENT = re.compile(r"!(?!\$).*")
+_INSTRUCTION = re.compile(
+    r"(?:^|[;{}:])\s*+(?:@\s*+!?\s*+\S++\s++)?[a-z][\w.:]*(?<!:)(?:[\s%\[{(][^;]*+)?(?=;)"
+)
+
+Key = tuple[int, int, int, int, str]
+
+
+def unit(language: Language) -> str:
+    return "instructions" if language is Language.PTX else "tokens"
+
+
+def size(case: Case) -> int:
+    """Instructions of PTX, or tokens of source."""
+    if case.language is Language.PTX:
+        return len(_INSTRUCTION.findall(blank_comments(case.text)))
+    is_fortran = case.language is Language.FORTRAN
+    return len(
+        _TOKEN.findall(_FORTRAN_COMMENT.sub("", case.text) if is_fortran else blank_comments(case.text))
+    )
+
+
+def sort_key(case: Case) -> Key:
+    """Size, then words and flags, then visible characters, then length, then the alphabet."""
+    text = " ".join((case.text, *case.flags))
+    words = text.split()
+    return size(case), len(case.flags), sum(map(len, words)), len(text), text

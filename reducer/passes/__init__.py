@@ -1,0 +1,1 @@
+"""Passes list edits; they test nothing."""

@@ -1,0 +1,1 @@
+"""What is handed over: verified files, experiments and the report."""

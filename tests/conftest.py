@@ -1,0 +1,33 @@
+import ctypes
+import functools
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from interestingness import scratch
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("quick")
+
+
+@functools.cache
+def has_gpu():
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    return any(Path("/dev").glob("nvidia[0-9]*"))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs an NVIDIA GPU and its driver")
+
+
+@pytest.fixture
+def folder():
+    with scratch.folder() as path:
+        yield path
