@@ -88,7 +88,7 @@ class Opaque:
 Operand = Name | Number | Offset | Address | Group | Opaque
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Instruction:
     opcode: str
     suffixes: tuple[str, ...]
@@ -99,9 +99,17 @@ class Instruction:
     def mnemonic(self) -> str:
         return ".".join((self.opcode, *self.suffixes))
 
-    def __str__(self) -> str:
+    @cached_property
+    def _spelling(self) -> str:
         guard = f"@{self.guard} " if self.guard else ""
         return f"{guard}{self.mnemonic} {', '.join(map(str, self.operands))}".rstrip() + ";"
+
+    def __str__(self) -> str:
+        return self._spelling
+
+    def __hash__(self) -> int:
+        # Instructions key the caches of every analysis; hashing all operands anew would cost the most.
+        return hash(self._spelling)
 
 
 @dataclass(frozen=True, slots=True)
