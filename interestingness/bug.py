@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from interestingness.case import Case
 from interestingness.interpreter.findings import Finding
 from interestingness.outcome import Outcome
 
@@ -28,12 +29,16 @@ class Blame(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
-    """Seconds that each step of a verdict may take."""
+    """What each step of a verdict may take; times are in seconds."""
 
     build: float = 60.0
     host: float = 60.0
     jit: float = 60.0
     run: float = 60.0
+    steps: int | None = None
+    """The interpreter's budget; None is its default."""
+    deep_stack: bool = False
+    """Whether the program needs a device stack too large for workers to have side by side."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,22 @@ class Bug:
     """What the host's and the static guards hold against the input.  A candidate may draw no others."""
     runs_on_host: bool = False
     interpretable: bool = False
+    compares_output: bool = True
+    """False where what the program prints changes from run to run."""
     failure_rate: float = 1.0
+    strict: bool = False
+    """Whether every candidate, and not only each checkpoint, gets the dear checks."""
     limits: Limits = Limits()
 
     @property
     def is_reducible(self) -> bool:
         return self.kind is not Kind.NONE and self.blame is not Blame.TEST
+
+
+@dataclass(frozen=True)
+class Verdict:
+    interesting: bool
+    reason: str = ""
+    """Why not."""
+    case: Case | None = None
+    """An interesting candidate as it was tested, with its golden values put right."""

@@ -1,0 +1,64 @@
+"""Starts and ends the warm workers."""
+
+import contextlib
+import functools
+import pickle
+import select
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from interestingness import process, scratch, text
+from interestingness.device.driver import NoDevice, may_have_gpu
+from interestingness.device.remote import Gpu
+from interestingness.errors import MachineFailure, UserError
+
+SPARES = 2
+"""Workers beyond the number of clients, to stand in while one that a trap or hang has cost is replaced."""
+_START_SECONDS = 120
+_JIT_CACHE_BYTES = 128 << 20
+
+
+@contextlib.contextmanager
+def start_gpu(workers: int, device: str | None = None) -> Iterator[Callable[[], Gpu | None]]:
+    """Start the workers in the background.  The function given waits for the first, or says there is no GPU."""
+    if not may_have_gpu():
+        if device is not None:
+            raise UserError(f"--device {device}: there is no NVIDIA driver (libcuda.so.1)")
+        yield lambda: None
+        return
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with ours, theirs, scratch.folder() as folder:
+        command = [sys.executable, "-P", "-m", "interestingness.device.supervisor", str(theirs.fileno())]
+        command += [str(workers + SPARES), *([] if device is None else [device])]
+        environment = {
+            "PYTHONPATH": ":".join(str(Path(entry).absolute()) for entry in sys.path),
+            # Library modules are JITted once a run, and no stale entry of the user's cache can mislead.
+            "CUDA_CACHE_PATH": str(folder / "cache"),
+            "CUDA_CACHE_MAXSIZE": str(_JIT_CACHE_BYTES),
+            "CUDA_CACHE_DISABLE": "0",
+        }
+        with process.start(
+            command, folder, environment=environment, memory=None, keep=[theirs.fileno()]
+        ) as child:
+            yield functools.cache(functools.partial(_await_first, ours, child))
+
+
+@contextlib.contextmanager
+def open_gpu(workers: int, device: str | None = None) -> Iterator[Gpu | None]:
+    with start_gpu(workers, device) as wait:
+        yield wait()
+
+
+def _await_first(channel: socket.socket, supervisor: process.Running) -> Gpu | None:
+    if channel not in select.select([channel, supervisor.exited], [], [], _START_SECONDS)[0]:
+        raise MachineFailure(
+            f"the GPU workers did not start: {text.decode(supervisor.wait(0).errors)[-2000:]}"
+        )
+    report: Gpu | Exception = pickle.loads(channel.recv(1 << 16))
+    if isinstance(report, NoDevice):
+        return None
+    if isinstance(report, Exception):
+        raise report
+    return report

@@ -1,0 +1,87 @@
+"""A warm worker: it holds one context, and serves one client's calls at a time.
+
+Time limits are interval timers whose signals kill the process, which nothing in the driver can hold up.
+The client learns from the signal what happened.
+"""
+
+import contextlib
+import fcntl
+import os
+import signal
+import socket
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from interestingness.bug import Limits
+from interestingness.device.driver import Driver
+from interestingness.errors import MachineFailure, UserError
+from interestingness.machine import Machine
+from interestingness.outcome import Stopped
+
+KERNEL_OVERRAN = signal.SIGALRM
+JIT_OVERRAN = signal.SIGPROF
+"""The JIT's limit is in processor time, so that a busy host cannot make it seem to hang."""
+
+
+class CardLock:
+    """Shared by ordinary launches, and exclusive for one that must have the card to itself."""
+
+    def __init__(self, folder: Path, ordinal: int) -> None:
+        self._turnstile, self._card = (
+            os.open(folder / f"{name}-{ordinal}", os.O_CREAT | os.O_RDWR) for name in ("turnstile", "card")
+        )
+
+    @contextlib.contextmanager
+    def held(self, alone: bool) -> Iterator[None]:
+        # Without the turnstile, a stream of shared holders would starve the exclusive one.
+        fcntl.flock(self._turnstile, fcntl.LOCK_EX)
+        fcntl.flock(self._card, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        fcntl.flock(self._turnstile, fcntl.LOCK_UN)
+        try:
+            yield
+        finally:
+            fcntl.flock(self._card, fcntl.LOCK_UN)
+
+
+def serve(driver: Driver, listener: socket.socket, lock: CardLock) -> None:
+    """Return when this process is no longer fit to serve."""
+    while not driver.is_spent():
+        with (
+            Connection(listener.accept()[0].detach()) as client,
+            contextlib.suppress(EOFError, ConnectionError),
+        ):
+            client.send(os.getpid())
+            limits, alone = client.recv()
+            with driver.session(limits.deep_stack) as machine:
+                while True:
+                    method, arguments = client.recv()
+                    try:
+                        client.send(
+                            _call(machine, method, arguments, limits, lock, alone or limits.deep_stack)
+                        )
+                    except (Stopped, KeyError, UserError) as error:
+                        client.send(error)
+                    except MachineFailure as error:
+                        client.send(error)
+                        return
+
+
+def _call(machine: Machine, method: str, arguments: Any, limits: Limits, lock: CardLock, alone: bool) -> Any:
+    with contextlib.ExitStack() as stack:
+        if method == "launch":
+            stack.enter_context(lock.held(alone))
+            stack.enter_context(_timer(signal.ITIMER_REAL, limits.run))
+        elif method == "load":
+            stack.enter_context(_timer(signal.ITIMER_PROF, limits.jit))
+        return getattr(machine, method)(*arguments)
+
+
+@contextlib.contextmanager
+def _timer(which: int, seconds: float) -> Iterator[None]:
+    signal.setitimer(which, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(which, 0)

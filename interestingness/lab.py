@@ -1,0 +1,29 @@
+"""The tools and conditions that verdicts are reached with."""
+
+from dataclasses import dataclass
+
+from interestingness.bug import Kind
+from interestingness.device.remote import Gpu
+from interestingness.toolchain.find import Toolchain
+
+
+@dataclass(frozen=True)
+class Lab:
+    """Picklable, so that any process on this host can reach verdicts."""
+
+    toolchain: Toolchain | None = None
+    """None for PTX."""
+    gpu: Gpu | None = None
+    levels: tuple[int, ...] = (0, 4)
+    timeout: float = 60.0
+    test: str | None = None
+    """The user's own condition, a shell command."""
+    against: Toolchain | None = None
+    keep: str | None = None
+    kind: Kind | None = None
+    """The only kind of failure to look for."""
+
+    @property
+    def compiler(self) -> Toolchain:
+        assert self.toolchain, "only source has a compiler"
+        return self.toolchain
