@@ -1,0 +1,7 @@
+"""What the files of a result are called."""
+
+REPORT = "report.txt"
+SCRIPT = "run.sh"
+PTX = "reduced.ptx"
+DRIVER_PROGRAM = "run-ptx.c"
+MANIFEST = "result.json"
