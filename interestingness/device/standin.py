@@ -1,0 +1,165 @@
+"""Builds the stand-in `libcuda.so.1`, and talks to a program that has loaded it (see libcuda.c)."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import socket
+import struct
+import tempfile
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
+from pathlib import Path
+
+from interestingness import process, text
+from interestingness.errors import MissingTool
+
+_SOURCE = Path(__file__).with_name("libcuda.c")
+_LIBRARY = "libcuda.so.1"
+_BUILD_SECONDS = 60
+_CALL = struct.Struct("=48s12Q")
+_ORDER = struct.Struct("=4Q")
+
+
+class _Order(IntEnum):
+    RETURN = 0
+    READ = 1
+    READ_STRING = 2
+    WRITE = 3
+    PRINT = 4
+    CALL_BACK = 5
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    """Without `_v2`."""
+    process: int
+    arguments: tuple[int, ...]
+    """Raw words.  Those beyond the call's own hold junk, as may the upper half of an int."""
+
+
+class CallerGone(Exception):
+    """The program has closed its end of the socket, or has stalled in the middle of a call."""
+
+
+class Caller:
+    """The program at the other end.  Any method may raise `CallerGone`."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._orders: list[bytes] = []
+
+    def next_call(self) -> Call:
+        name, pid, *arguments = _CALL.unpack(self._receive(_CALL.size))
+        return Call(text.decode(name.rstrip(b"\0")), pid, tuple(arguments))
+
+    def read(self, address: int, size: int) -> bytes:
+        self._order(_Order.READ, address, size)
+        self._flush()
+        return self._receive(size)
+
+    def read_word(self, address: int) -> int:
+        return int.from_bytes(self.read(address, 8), "little")
+
+    def read_string(self, address: int) -> str:
+        self._order(_Order.READ_STRING, address)
+        self._flush()
+        return text.decode(self._receive(int.from_bytes(self._receive(8), "little")))
+
+    def write(self, address: int, data: bytes) -> None:
+        """A null pointer stands for a result that the caller does not want."""
+        if address:
+            self._order(_Order.WRITE, address, len(data), data=data)
+
+    def write_int(self, address: int, value: int) -> None:
+        self.write(address, struct.pack("=i", value))
+
+    def write_word(self, address: int, value: int) -> None:
+        self.write(address, struct.pack("=Q", value))
+
+    def print(self, output: bytes) -> None:
+        """Write to the program's C `stdout`, after what it has itself put there."""
+        if output:
+            self._order(_Order.PRINT, len(output), data=output)
+
+    def finish(self, status: int) -> None:
+        self._order(_Order.RETURN, status)
+        self._flush()
+
+    def finish_by_calling(self, function: int, stream: int, data: int) -> None:
+        """Have the call succeed after `function (stream, 0, data)`, which may make calls of its own."""
+        self._order(_Order.CALL_BACK, function, stream, data)
+        self._flush()
+
+    def _order(self, kind: _Order, a: int, b: int = 0, c: int = 0, data: bytes = b"") -> None:
+        self._orders += _ORDER.pack(kind, a, b, c), data
+
+    def _flush(self) -> None:
+        orders, self._orders = self._orders, []
+        try:
+            self._connection.sendall(b"".join(orders))
+        except (ConnectionError, TimeoutError) as error:
+            raise CallerGone from error
+
+    def _receive(self, size: int) -> bytes:
+        pieces = []
+        while size:
+            try:
+                piece = self._connection.recv(min(size, 1 << 20))
+            except (ConnectionError, TimeoutError) as error:
+                raise CallerGone from error
+            if not piece:
+                raise CallerGone
+            pieces.append(piece)
+            size -= len(piece)
+        return b"".join(pieces)
+
+
+def environment_for(descriptor: int, inherited: dict[str, str], folder: Path) -> dict[str, str]:
+    """What makes a program load the stand-in and talk over `descriptor`.
+
+    The library is kept in the user's cache; where that cannot be used, it is built in `folder`.
+    """
+    paths = [str(_library_folder(folder)), {**os.environ, **inherited}.get("LD_LIBRARY_PATH", "")]
+    return {
+        **inherited,
+        "LD_LIBRARY_PATH": ":".join(filter(None, paths)),
+        "REDUCE_NVPTX_SOCKET": str(descriptor),
+    }
+
+
+def _library_folder(fallback: Path) -> Path:
+    with contextlib.suppress(OSError, RuntimeError):
+        root = Path(os.environ.get("XDG_CACHE_HOME", ""))
+        home = (root if root.is_absolute() else Path.home() / ".cache") / "reduce-nvptx" / _key()
+        # The loader parts its search path at these, and expands `$`.
+        if not set(":;$") & set(str(home)):
+            home.mkdir(parents=True, exist_ok=True)
+            if not os.statvfs(home).f_flag & os.ST_NOEXEC:
+                return _build(home)
+    home = fallback / _key()
+    home.mkdir(exist_ok=True)
+    return _build(home)
+
+
+@cache
+def _key() -> str:
+    """Hosts of several kinds may share one home folder."""
+    host = text.encode(" ".join((platform.machine(), os.confstr("CS_GNU_LIBC_VERSION") or "")))
+    return "libcuda-" + hashlib.sha256(_SOURCE.read_bytes() + host).hexdigest()[:16]
+
+
+def _build(home: Path) -> Path:
+    if not (home / _LIBRARY).exists():
+        with tempfile.TemporaryDirectory(dir=home) as name:
+            command = ["cc", "-shared", "-fPIC", "-O1", "-pthread", str(_SOURCE), "-o", _LIBRARY]
+            finished = process.run(command, Path(name), _BUILD_SECONDS)
+            if not finished.succeeded:
+                raise MissingTool(
+                    f"cc cannot build {_SOURCE.name} (on Debian: apt-get install gcc libc6-dev):\n"
+                    + text.decode(finished.errors)
+                )
+            Path(name, _LIBRARY).replace(home / _LIBRARY)
+    return home
