@@ -233,7 +233,8 @@ def with_header(case: Case, expected_output: bytes | None = None) -> str:
         return case.text
     text = strip_directives(case).text
     everything = "\n".join((text, *(source for _, source in case.extra_sources)))
-    refusals = [suite.REFUSALS[flag] for flag in suite.supplied_flags(everything, case.flags)]
+    unwanted = suite.supplied_flags(everything, case.flags, Path(case.folder))
+    refusals = [suite.REFUSALS[flag] for flag in unwanted]
     lines = [f"dg-do {case.action}", f"dg-options {tcl.quote(tcl.join((*case.flags, *refusals)))}"]
     if case.extra_sources:
         names = tuple(name for name, _ in case.extra_sources)

@@ -57,7 +57,7 @@ def look_around(sources: Iterable[tuple[Path, str]], folder: Path) -> Surroundin
     pending = list(sources)
     tops = {path for path, _ in pending}
     seen, found, needed = set(tops), [], {}
-    shared = _include_folders(folder)
+    shared = shared_folders(folder)
     while pending:
         path, text = pending.pop()
         found.append(text)
@@ -77,7 +77,8 @@ def look_around(sources: Iterable[tuple[Path, str]], folder: Path) -> Surroundin
     return Surroundings("\n".join(found), tuple(needed))
 
 
-def _include_folders(folder: Path) -> list[Path]:
+def shared_folders(folder: Path) -> list[Path]:
+    """The include folders that every test in `folder` gets."""
     for place in (folder, *folder.parents):
         if place.name.startswith("libgomp."):
             suite = place.parent
@@ -85,12 +86,11 @@ def _include_folders(folder: Path) -> list[Path]:
     return []
 
 
-def supplied_flags(text: str, flags: Sequence[str], folder: Path | None = None) -> list[str]:
+def supplied_flags(text: str, flags: Sequence[str], folder: Path) -> list[str]:
     """The offloading model and libgomp's macros, where `text` needs them and `flags` are silent."""
     supplied = []
-    suite = folder.name if folder else ""
-    if suite.startswith("libgomp."):
-        supplied.append("-fopenacc" if suite.startswith("libgomp.oacc") else "-fopenmp")
+    if folder.name.startswith("libgomp."):
+        supplied.append("-fopenacc" if folder.name.startswith("libgomp.oacc") else "-fopenmp")
     elif not {"-fopenacc", "-fopenmp", "-fopenmp-simd"} & set(flags):
         supplied += [flag for flag, use in _USES if use.search(text)][:1]
     for name, value in _MACROS.items():

@@ -13,16 +13,22 @@ Answer = bool | None
 
 _MAX_DEPTH = 50
 
-_EVERYWHERE = tcl.words("""lp64 int32 int32plus int128 ptr32plus size20plus size24plus size32plus double64 double64plus
-    large_double longlong64 stdint_types inttypes_types indirect_calls sync_int_long nonpic le""")
-_NOWHERE = tcl.words("""ilp32 ia32 x32 llp64 int16 be run_expensive_tests skip-all-targets offload_target_amdgcn
+_EVERYWHERE = tcl.words("""
+    lp64 int32 int32plus int128 ptr32plus size20plus size24plus size32plus double64 double64plus
+    large_double longlong64 stdint_types inttypes_types indirect_calls sync_int_long nonpic le
+""")
+_NOWHERE = tcl.words("""
+    ilp32 ia32 x32 llp64 int16 be run_expensive_tests skip-all-targets offload_target_amdgcn
     offload_device_shared_as offload_device_gcn offload_device_intel_mic offload_device_any_intel_mic
-    openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected""")
-_ONLY_WITH_A_HOST = tcl.words("""alloca trampolines indirect_jumps nonlocal_goto label_values return_address
-    untyped_assembly global_constructor non_strict_prototype large_initializer lto fopenmp fopenacc pthread
-    mmap fileio fpic tls tls_runtime fd_truncate named_sections exceptions weak profiling hosted
-    offload_nvptx offload_target_any offload_target_nvptx offload_device offload_device_nvptx
-    offload_device_nonshared_as openacc_nvidia_accel_present""")
+    openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected
+""")
+_ONLY_WITH_A_HOST = tcl.words("""
+    alloca trampolines indirect_jumps nonlocal_goto label_values return_address untyped_assembly
+    global_constructor non_strict_prototype large_initializer lto fopenmp fopenacc pthread mmap fileio
+    fpic tls tls_runtime fd_truncate named_sections exceptions weak profiling hosted offload_nvptx
+    offload_target_any offload_target_nvptx offload_device offload_device_nvptx
+    offload_device_nonshared_as openacc_nvidia_accel_present
+""")
 
 
 @dataclass(frozen=True)
