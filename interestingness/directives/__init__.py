@@ -1,0 +1,1 @@
+"""OpenACC and OpenMP directives in C, C++ and Fortran: their syntax, what they govern, and their misuse."""
