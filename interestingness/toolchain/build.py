@@ -29,3 +29,11 @@ class Build:
     executable: Path | None = None
     """The host program of an offloading case.  It lasts as long as the folder that it was built in."""
     seconds: float = 0.0
+
+
+class Failed(Exception):
+    """A step of a build failed, so the later ones are not run."""
+
+    def __init__(self, status: Status, signature: str) -> None:
+        super().__init__(status, signature)
+        self.status, self.signature = status, signature

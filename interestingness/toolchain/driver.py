@@ -1,0 +1,129 @@
+"""Asks a GCC driver what it would run, once, and runs that for each candidate without it."""
+
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from pathlib import Path
+
+from interestingness import process, scratch, text
+from interestingness.errors import MachineFailure
+from interestingness.process import Finished
+from interestingness.toolchain.diagnostics import explain
+
+Words = tuple[str, ...]
+
+QUESTION_TIMEOUT = 60.0
+_SETTING = re.compile(r"(COLLECT_\w+|OFFLOAD_\w+|COMPILER_PATH|LIBRARY_PATH)=(.*)")
+
+
+@dataclass(frozen=True)
+class Step:
+    words: Words
+    environment: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def program(self) -> str:
+        return Path(self.words[0]).name
+
+    @property
+    def output(self) -> str:
+        return self.words[self.words.index("-o") + 1]
+
+    @property
+    def links(self) -> bool:
+        return self.program == "collect2" or self.program.endswith("ld")
+
+
+@dataclass
+class Job:
+    """The steps of one build: they share a folder, a log and a time limit."""
+
+    folder: Path
+    timeout: float
+    log: str = ""
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+    def run(self, *steps: Step) -> None:
+        """Raises `Failed` at the first step that fails."""
+        for step in steps:
+            left = self.timeout - self.seconds
+            finished = process.run(step.words, self.folder, left, environment=dict(step.environment))
+            self.log += text.decode(finished.errors)
+            if not finished.succeeded:
+                raise explain(finished, step.program)
+
+    def read(self, name: str) -> str:
+        return text.decode((self.folder / name).read_bytes())
+
+    def plan(self, command: Sequence[str]) -> tuple[Step, ...]:
+        """The programs behind a driver's command, or the command itself where they cannot be replayed."""
+        return plan(tuple(command)) or (Step(tuple(command)),)
+
+
+@lru_cache(maxsize=256)
+def ask(*command: str) -> Finished:
+    """Run a command that only prints facts about a tool."""
+    with scratch.folder() as folder:
+        finished = process.run(command, folder, QUESTION_TIMEOUT, environment={"TMPDIR": "."})
+    if finished.timed_out:
+        raise MachineFailure(f"{shlex.join(command)} did not answer")
+    return finished
+
+
+def locate(driver: Words, question: str) -> Path | None:
+    """The answer to `-print-file-name=` or `-print-prog-name=`, if that file exists."""
+    path = Path(text.decode(ask(*driver, question).output).strip())
+    return path.resolve() if path.is_absolute() and path.exists() else None
+
+
+@lru_cache(maxsize=256)
+def plan(command: Words) -> tuple[Step, ...]:
+    """What the driver would run, with temporary files in the current folder; nothing if it objects."""
+    finished = ask(*command, "-###")
+    printed = text.decode(finished.errors)
+    steps = read_steps(printed)
+    # Response files and pipes exist only while the driver runs.
+    replayable = not any(word == "|" or word.startswith("@") for step in steps for word in step.words)
+    objects = not finished.succeeded or re.search(r"^\S+: (fatal )?error: ", printed, re.M)
+    return steps if replayable and not objects and "-fcompare-debug" not in printed else ()
+
+
+def read_steps(printed: str) -> tuple[Step, ...]:
+    """Parse the output of `-###`."""
+    steps, environment = [], {}
+    for line in printed.split("\n"):
+        if setting := _SETTING.fullmatch(line):
+            environment[setting[1]] = setting[2]
+        elif line.startswith(" "):
+            # The driver escapes a dollar sign within quotes, which shlex would keep escaped.
+            words = shlex.split(re.sub(r"\\(.)", lambda m: "$" if m[1] == "$" else m[0], line))
+            steps.append(Step(tuple(words), tuple(environment.items())))
+    return tuple(steps)
+
+
+def link_directly(step: Step) -> Step:
+    """collect2's link without collect2 or the LTO plug-in, by gold if it is installed."""
+    words = iter(step.words[1:])
+    kept = []
+    for word in words:
+        if word == "-plugin":
+            next(words)
+        elif word.startswith("-fuse-ld="):
+            return step
+        elif not word.startswith(("-plugin-opt=", "--build-id", "-fno-lto")):
+            kept.append(word)
+    linker = _find_linker()
+    return Step((linker, *kept)) if linker else step
+
+
+@cache
+def _find_linker() -> str | None:
+    return shutil.which("ld.gold") or shutil.which("ld")

@@ -1,0 +1,21 @@
+"""A GCC that cannot build for nvptx, but whose dumps can be scanned."""
+
+from dataclasses import dataclass
+
+from interestingness.case import Case
+from interestingness.toolchain.base import OUTPUT, Toolchain
+from interestingness.toolchain.build import Build, Status
+from interestingness.toolchain.driver import Job
+from interestingness.toolchain.sources import as_argument, localise_flags
+
+
+@dataclass(frozen=True)
+class HostOnly(Toolchain):
+    def _build(self, case: Case, job: Job) -> Build:
+        (command,) = self._commands(case, localise_flags(case, self.origin), OUTPUT)
+        job.run(*job.plan(command))
+        return Build(Status.BUILT)
+
+    def _commands(self, case: Case, flags: list[str], output: str) -> list[list[str]]:
+        stop = "-c" if case.action == "assemble" else "-S"
+        return [[*self.driver, "-w", *flags, stop, as_argument(case.name), "-o", output]]

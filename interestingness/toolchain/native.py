@@ -1,0 +1,131 @@
+"""Builds a case for the host, with offloading disabled, and runs it."""
+
+import os
+import re
+import signal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from interestingness import process, scratch
+from interestingness.case import Case, Language, Model
+from interestingness.outcome import Ending, Outcome
+from interestingness.toolchain.base import OUTPUT, Toolchain
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, link_directly, locate
+from interestingness.toolchain.sources import (
+    is_device_flag,
+    list_sources,
+    localise_flags,
+    split_libraries,
+    write_sources,
+)
+
+NOTES = "guards.log"
+
+_NOT_FOR_THE_HOST = re.compile(
+    r"-(?:O|g|w$|W(?![lp],)|pedantic|foffload|fdump|fopt-info|flto|fsanitize|fdiagnostics|fcompare-debug"
+    r"|save-temps|static$|pie$|-param|fmax-errors|finit-(?!local-zero))"
+)
+_ENVIRONMENT = {
+    # No plug-in is loaded, so the GPU's slow start is never paid.
+    "OMP_TARGET_OFFLOAD": "disabled",
+    "ACC_DEVICE_TYPE": "host",
+    "CUDA_VISIBLE_DEVICES": "",
+    "OMP_NUM_THREADS": "1",
+    "OMP_WAIT_POLICY": "passive",
+    "GFORTRAN_ERROR_BACKTRACE": "0",
+    "MALLOC_PERTURB_": "165",
+    "ASAN_OPTIONS": "detect_leaks=0:symbolize=0:malloc_context_size=0:allocator_may_return_null=1"
+    ":detect_stack_use_after_return=1:handle_sigill=0:verify_asan_link_order=0:max_allocation_size_mb=2048"
+    ":mmap_limit_mb=4096:max_malloc_fill_size=1048576:print_legend=0:fast_unwind_on_fatal=1",
+}
+
+
+def make_command(case: Case, toolchain: Toolchain, options: Sequence[str]) -> list[str]:
+    """The host's compiler on the sources, with the flags that give them their meaning, and then `options`."""
+    flags = [f for f in localise_flags(case, toolchain.origin) if not is_device_flag(f)]
+    flags = re.sub(r"--param\0[^\0]*\0", "", "".join(f + "\0" for f in flags)).split("\0")[:-1]
+    flags, libraries = split_libraries(flag for flag in flags if not _NOT_FOR_THE_HOST.match(flag))
+    plain = ["-fno-diagnostics-show-caret", "-fdiagnostics-color=never", "-fmessage-length=0"]
+    if case.model is not Model.PLAIN:
+        plain.append("-foffload=disable")
+    if case.language is not Language.FORTRAN and not toolchain.reads_with_host:
+        plain.append("-fsigned-char")
+    return [*toolchain.host_driver, *plain, *flags, *options, *list_sources(case), *libraries]
+
+
+def compile_only(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) -> None:
+    write_sources(case, job.folder)
+    job.run(*job.plan(make_command(case, toolchain, [*options, "-S"])))
+
+
+def build(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) -> None:
+    """Build a.out, with guards.c linked in.  Raises `Failed`."""
+    write_sources(case, job.folder)
+    (job.folder / "guards-runtime.o").write_bytes(_compile_guards(toolchain.host_driver))
+    command = make_command(case, toolchain, ["-fno-pie", "-no-pie", *options])
+    *compiling, last = job.plan([*command, "guards-runtime.o", "-lm", "-o", OUTPUT])
+    if last.links:
+        last = link_directly(last)
+        last = replace(last, words=tuple(word for word in last.words if word != "-lubsan"))
+    job.run(*compiling, last)
+
+
+def run(
+    case: Case,
+    toolchain: Toolchain,
+    job: Job,
+    environment: Mapping[str, str] | None = None,
+    sanitized: bool = False,
+) -> Outcome:
+    """Run what `build` left, in the rest of the job's time."""
+    (job.folder / NOTES).write_bytes(b"")
+    own = {
+        name: value for name, value in case.environment if not name.startswith(("ACC_DEVICE", "OMP_TARGET"))
+    }
+    folders = [
+        *_find_library_folders(toolchain.host_driver),
+        *filter(None, [os.environ.get("LD_LIBRARY_PATH")]),
+    ]
+    finished = process.run(
+        [f"./{OUTPUT}"],
+        job.folder,
+        job.timeout - job.seconds,
+        environment={
+            **_ENVIRONMENT,
+            **own,
+            "LD_LIBRARY_PATH": os.pathsep.join(folders),
+            **(environment or {}),
+        },
+        memory=None if sanitized else process.MEMORY_LIMIT,
+    )
+    outcome = Outcome(Ending.EXIT, output=finished.output, errors=finished.errors, seconds=finished.seconds)
+    if finished.timed_out:
+        return replace(outcome, ending=Ending.HANG)
+    if -finished.status in (signal.SIGABRT, signal.SIGILL, signal.SIGTRAP):
+        return replace(outcome, ending=Ending.ABORT)
+    if finished.status < 0:
+        return replace(outcome, ending=Ending.FAULT, detail=signal.Signals(-finished.status).name)
+    return replace(outcome, status=finished.status)
+
+
+def find_optimisation(case: Case) -> str:
+    return next((flag for flag in reversed(case.flags) if flag.startswith("-O")), "-O0")
+
+
+@cache
+def _compile_guards(driver: Words) -> bytes:
+    with scratch.folder() as folder:
+        source = str(Path(__file__).with_name("guards.c"))
+        Job(folder, QUESTION_TIMEOUT).run(
+            Step((*driver, "-w", "-fPIC", "-c", "-xc", source, "-o", "guards.o"))
+        )
+        return (folder / "guards.o").read_bytes()
+
+
+@cache
+def _find_library_folders(driver: Words) -> list[str]:
+    """A compiler outside the system's folders has run-time libraries of its own."""
+    library = locate(driver, "-print-file-name=libgomp.so")
+    return [str(library.parent)] if library else []

@@ -1,0 +1,95 @@
+"""A host GCC with an nvptx offload compiler behind it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from interestingness import text
+from interestingness.case import Case, Language, Model
+from interestingness.toolchain import mkoffload, wrapping
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain, is_linked
+from interestingness.toolchain.build import Build, Failed, Status
+from interestingness.toolchain.driver import Job, Step, Words, ask, locate
+from interestingness.toolchain.sources import (
+    as_argument,
+    is_device_flag,
+    list_sources,
+    localise_flags,
+    split_libraries,
+)
+
+
+@dataclass(frozen=True)
+class Offload(Toolchain):
+    accelerator: Words = ()
+    """The offload compiler's own driver."""
+
+    def is_wrapped(self, case: Case) -> bool:
+        return case.model is Model.PLAIN
+
+    def with_device_flags(self, case: Case, flags: Words | list[str]) -> Case:
+        added = flags if self.is_wrapped(case) else map(self._for_device, flags)
+        return replace(case, flags=(*case.flags, *added))
+
+    def describe(self) -> str:
+        return super().describe() + "\n" + text.decode(ask(*self.accelerator, "-v").errors)
+
+    def _build(self, case: Case, job: Job) -> Build:
+        flags = localise_flags(case, self.origin)
+        if self.is_wrapped(case):
+            if case.language is not Language.C:
+                raise Failed(Status.REJECTED, f"neither -fopenacc nor -fopenmp is given; {wrapping.ADVICE}")
+            return wrapping.build(case, flags, self.driver, self.accelerator, job)
+        (command,) = self._commands(case, flags, OUTPUT)
+        if is_linked(case):
+            return mkoffload.build(job, command, self.driver, self.accelerator)
+        job.run(*job.plan(command))
+        return Build(Status.BUILT)
+
+    def _commands(self, case: Case, flags: list[str], output: str) -> list[list[str]]:
+        if self.is_wrapped(case):
+            return wrapping.list_commands(case, flags, self.driver, self.accelerator, output)
+        flags, libraries = split_libraries(map(self._translate, flags))
+        command = [*self.driver, "-w", "-foffload=nvptx-none", *flags]
+        if not is_linked(case):
+            return [
+                [*command, "-c" if case.action == "assemble" else "-S", as_argument(case.name), "-o", output]
+            ]
+        # As in libgomp's own test suite.
+        device = [NO_VERIFY, *["-lgfortran"] * (case.language is Language.FORTRAN), "-lm"]
+        command += ["-no-pie", *map(self._for_device, device)]
+        return [[*command, *list_sources(case), *libraries, "-lm", "-o", output]]
+
+    def _front_end(self, case: Case) -> list[str]:
+        flags = localise_flags(case, self.origin)
+        if self.is_wrapped(case):
+            return [*self.driver, *wrapping.front_end_flags(flags)]
+        return [*self.driver, "-w", "-foffload=nvptx-none", *map(self._translate, flags)]
+
+    def _dump(self, case: Case, job: Job) -> None:
+        stem = Path(as_argument(case.name)).stem
+        if self.is_wrapped(case):
+            build = self._build(replace(case, action="compile"), job)
+            for path in list(job.folder.iterdir()):
+                if path.suffix in (".s", ".o"):
+                    path.unlink()
+            text.write(job.folder / f"{stem}.s", build.image)
+        elif is_linked(case):
+            (command,) = self._commands(case, localise_flags(case, self.origin), f"./{stem}.exe")
+            job.run(Step((*command, "-save-temps")))
+        else:
+            super()._dump(case, job)
+
+    def _device_driver(self) -> Words:
+        return self.accelerator
+
+    def _programs(self) -> list[Path]:
+        return [*super()._programs(), *filter(None, [locate(self.accelerator, "-print-prog-name=lto1")])]
+
+    def _for_device(self, flag: str) -> str:
+        return f"-foffload{'-options' * (self.major >= 12)}=nvptx-none={flag}"
+
+    def _translate(self, flag: str) -> str:
+        """Send nvptx's flags to the offload compiler, in the spelling that this release knows."""
+        if is_device_flag(flag):
+            return self._for_device(flag)
+        return flag if self.major >= 12 else flag.replace("-foffload-options=", "-foffload=", 1)

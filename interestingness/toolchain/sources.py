@@ -1,0 +1,89 @@
+"""Lays a case out in a folder, and sorts its flags by the tool that they are for."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from interestingness import text
+from interestingness.case import Case, Language
+
+_SOURCE = re.compile(r".*\.(c|i|ii|cc|cp|cpp|cxx|c\+\+|s|f|for|ftn|fpp|f90|f95|f03|f08)", re.I)
+_FOLDER_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter", "-L", "-B", "-fintrinsic-modules-path")
+_FILE_OPTIONS = ("-include", "-imacros")
+_DEVICE_FLAG = re.compile(
+    r"-m(no-)?(optimize|init-regs=|ptx=|isa=|arch=sm_|arch-map=|soft-stack|uniform-simt|gomp|mainkernel"
+    r"|alias|experimental)"
+)
+_COMMENT_OR_STRING = re.compile(r"""/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.S)
+
+
+def write_sources(case: Case, folder: Path) -> None:
+    for name, content in (*case.extra_sources, (case.name, case.text)):
+        text.write(folder / Path(name).name, content)
+
+
+def as_argument(name: str) -> str:
+    """A file name that no tool takes for an option."""
+    name = Path(name).name
+    return f"./{name}" if name.startswith(("-", "@")) else name
+
+
+def list_sources(case: Case) -> list[str]:
+    """The files to compile, in order: a Fortran module comes before the file that uses it."""
+    if case.action in ("compile", "assemble") and case.language is not Language.FORTRAN:
+        return [as_argument(case.name)]
+    before: list[str] = []
+    after: list[str] = []
+    for name, content in case.extra_sources:
+        if _SOURCE.fullmatch(name):
+            (before if _provides_module(content, case) else after).append(as_argument(name))
+    return [*before, as_argument(case.name), *after]
+
+
+def _provides_module(content: str, case: Case) -> bool:
+    if case.language is not Language.FORTRAN:
+        return False
+    modules = re.findall(r"^\s*module\s+(\w+)\s*(?:!.*)?$", content, re.M | re.I)
+    return any(re.search(rf"^\s*use\b[\s:]*{name}\b", case.text, re.M | re.I) for name in modules)
+
+
+def localise_flags(case: Case, origin: str) -> list[str]:
+    """The case's flags, for use in another folder.
+
+    A relative path may be meant from `origin`, where the user typed it, or from the input's own folder.
+    """
+    bases = list(dict.fromkeys(filter(None, (origin, case.folder and os.path.join(origin, case.folder)))))
+    flags = []
+    words = iter(case.flags)
+    for word in words:
+        option = next((o for o in (*_FOLDER_OPTIONS, *_FILE_OPTIONS) if word.startswith(o)), None)
+        if option is None:
+            flags.append(word)
+            continue
+        path = word[len(option) :].removeprefix("=") or next(words, "")
+        places = dict.fromkeys(os.path.join(base, path) for base in bases)
+        found = [place for place in places if os.path.exists(place)] or [path]
+        for place in found[:1] if option in _FILE_OPTIONS else found:
+            flags += [option + place] if len(option) == 2 else [option, place]
+    if case.folder:
+        # Fortran's `include` and `use` know only -I.
+        option = "-I" if case.language is Language.FORTRAN else "-iquote"
+        flags[:0] = [option, os.path.join(origin, case.folder)]
+    return flags
+
+
+def split_libraries(flags: Iterable[str]) -> tuple[list[str], list[str]]:
+    """The flags that go before the sources, and the libraries that must follow them."""
+    flags = list(flags)
+    return [f for f in flags if not f.startswith("-l")], [f for f in flags if f.startswith("-l")]
+
+
+def is_device_flag(flag: str) -> bool:
+    """Whether only the nvptx back end knows this flag."""
+    return bool(_DEVICE_FLAG.match(flag))
+
+
+def strip_comments(source: str) -> str:
+    """C or C++ with each comment blanked, so that all else keeps its place."""
+    return _COMMENT_OR_STRING.sub(lambda m: m[1] or re.sub(r"[^\n]", " ", m[0]), source)

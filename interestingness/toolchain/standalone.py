@@ -1,0 +1,62 @@
+"""A stand-alone nvptx-none GCC, installed or in its build tree."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from interestingness import text
+from interestingness.case import Case
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain, is_linked
+from interestingness.toolchain.build import Build
+from interestingness.toolchain.driver import Job, Words, locate
+from interestingness.toolchain.linking import run_steps
+from interestingness.toolchain.sources import as_argument, list_sources, localise_flags, split_libraries
+
+NEWLIB_HEADERS = Path("/usr/include/newlib")
+"""Where Debian's libnewlib-dev puts them; the offload packages ship newlib without its headers."""
+
+
+@dataclass(frozen=True)
+class Standalone(Toolchain):
+    headers: Words = ()
+    """Flags that find the C library's headers, where the compiler does not."""
+    libraries: str = ""
+    """A folder of borrowed libraries, for a compiler that has none of its own."""
+
+    reads_with_host = False
+
+    def _build(self, case: Case, job: Job) -> Build:
+        (command,) = self._commands(case, localise_flags(case, self.origin), OUTPUT)
+        return run_steps(job, job.plan(command))
+
+    def _commands(self, case: Case, flags: list[str], output: str) -> list[list[str]]:
+        flags, libraries = split_libraries(flags)
+        command = [*self.driver, "-w", *flags, *self.headers, NO_VERIFY]
+        if not is_linked(case):
+            return [[*command, "-c", as_argument(case.name), "-o", output]]
+        if self.libraries:
+            multilib = "mgomp" if {"-mgomp", "-msoft-stack"} & set(flags) else ""
+            libraries.insert(0, f"-L{Path(self.libraries, multilib)}")
+        return [[*command, "-mmainkernel", *list_sources(case), *libraries, "-lm", "-o", output]]
+
+    def _front_end(self, case: Case) -> list[str]:
+        return [*super()._front_end(case), *self.headers]
+
+
+def complete_build_tree(driver: Words) -> Words:
+    """Add the -B options without which a driver in its build tree finds none of its parts."""
+    folder = Path(driver[0]).parent
+    if not (folder / "cc1").exists():
+        return driver
+    extra = [] if any(word.startswith("-B") for word in driver) else [f"-B{folder}/"]
+    newlib = folder.parent / "nvptx-none" / "newlib"
+    if (newlib / "libc.a").exists():
+        makefile = text.read(newlib / "Makefile")
+        extra += [f"-B{newlib}/", "-isystem", str(newlib / "targ-include")]
+        if sources := re.search(r"^srcdir = (.*)", makefile, re.M):
+            extra += ["-isystem", str(newlib / sources[1] / "libc" / "include")]
+    return (*driver, *extra)
+
+
+def lacks_libraries(driver: Words) -> bool:
+    return not all(locate(driver, f"-print-file-name={name}") for name in ("libc.a", "libgcc.a"))

@@ -1,0 +1,119 @@
+"""Plain C through an offloading GCC: the whole file goes inside `declare target`.
+
+The host's front end reads the source, so its ABI and its headers apply.  What fails only for that reason
+is not the user's bug.
+"""
+
+import re
+from pathlib import Path
+
+from interestingness import text
+from interestingness.case import Case
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT, is_linked
+from interestingness.toolchain.build import Build, Failed, Status
+from interestingness.toolchain.driver import Job, Words
+from interestingness.toolchain.linking import run_steps
+from interestingness.toolchain.sources import (
+    is_device_flag,
+    list_sources,
+    split_libraries,
+    strip_comments,
+)
+
+ADVICE = "give a stand-alone nvptx-none-gcc with --cc"
+
+_HEAD = '#pragma omp declare target\n# 1 "{}"\n'
+_TAIL = "\n\n#pragma omp end declare target\n"
+_SCRIPT = '{ printf %s "$1"; cat "$2"; printf %s "$3"; } >"$4"'
+
+_NEEDS_TARGET = {
+    "nvptx's predefined macros": re.compile(r"\b__(?:nvptx(?:_\w+)?|PTX_SM|PTX_ISA_VERSION_\w+)__\b"),
+    "nvptx's built-in functions": re.compile(r"\b__builtin_nvptx_"),
+    "nvptx's attributes": re.compile(r"__attribute__\s*\(\(\s*(?:__)?(?:kernel|shared)(?:__)?\s*[,)]"),
+    "inline PTX": re.compile(
+        r"""\b(?:__)?asm(?:__)?[\s\w]*\(\s*(?:"[^"]*"\s*)*?"[^"]*"""
+        r"(?:\.(?:[busf](?:8|16|32|64)|pred|sync|cta|gl|sys)\b|\b(?:trap|exit|brkpt) *;)"
+    ),
+}
+_VARIADIC = re.compile(r"\b(?:__builtin_)?va_(?:start|arg)\s*\(")
+_ARTEFACTS = {
+    "the host's floating-point types": re.compile(r"unsupported \(mode|unsupported mode"),
+    "the host's way of returning structures": re.compile(r"tree-nrv\.c"),
+    "the host's C library headers": re.compile(
+        r"unresolved symbol (?:__(?:assert_fail|errno_location|ctype_\w+_loc|isoc\d+_\w+|\w+_chk|sigsetjmp)"
+        r"|_setjmp|std(?:in|out|err))$"
+    ),
+}
+
+
+def find_need(case: Case) -> str | None:
+    """What the source uses that only a stand-alone compiler has."""
+    sources = [strip_comments(source) for source in (case.text, *dict(case.extra_sources).values())]
+    return next((need for need, pattern in _NEEDS_TARGET.items() if any(map(pattern.search, sources))), None)
+
+
+def list_commands(case: Case, flags: list[str], host: Words, device: Words, output: str) -> list[list[str]]:
+    wrappers = _name_wrappers(case)
+    wrapping = [["sh", "-c", _SCRIPT, "sh", _head(name), name, _TAIL, to] for name, to in wrappers.items()]
+    return [*wrapping, _compile(case, flags, host), _generate(case, flags, device, output)]
+
+
+def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> Build:
+    """The sources are in the job's folder already."""
+    for name, wrapper in _name_wrappers(case).items():
+        source = job.read(name)
+        if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
+            raise _blame_wrapping("the host's way of passing variable arguments")
+        text.write(job.folder / wrapper, _head(name) + source + _TAIL)
+    try:
+        # With -flto the host's compiler stops after writing what the offload compiler reads.
+        job.run(*job.plan([*_compile(case, flags, host), "-flto", "-fno-fat-lto-objects"]))
+        return run_steps(job, job.plan(_generate(case, flags, device, OUTPUT)))
+    except Failed as failure:
+        for cause, pattern in _ARTEFACTS.items():
+            if pattern.search(failure.signature):
+                raise _blame_wrapping(cause) from failure
+        raise
+
+
+def front_end_flags(flags: list[str]) -> list[str]:
+    return ["-w", *(flag for flag in split_libraries(flags)[0] if not is_device_flag(flag))]
+
+
+def _compile(case: Case, flags: list[str], host: Words) -> list[str]:
+    offloading = ("-fopenmp", "-foffload=nvptx-none", "-fno-pie")
+    return [*host, *front_end_flags(flags), *offloading, "-c", *_name_wrappers(case).values()]
+
+
+def _generate(case: Case, flags: list[str], device: Words, output: str) -> list[str]:
+    flags, libraries = split_libraries(flags)
+    flags = [f for f in flags if is_device_flag(f) or not f.startswith(("-m", "-flto"))]
+    objects = [str(Path(wrapper).with_suffix(".o")) for wrapper in _name_wrappers(case).values()]
+    ending = ["-mmainkernel", *libraries, "-lm"] if is_linked(case) else ["-c"]
+    return [
+        *device,
+        "-w",
+        *flags,
+        "-m64",
+        "-foffload-abi=lp64",
+        NO_VERIFY,
+        "-xlto",
+        *objects,
+        *ending,
+        "-o",
+        output,
+    ]
+
+
+def _name_wrappers(case: Case) -> dict[str, str]:
+    return {name: f"wrapped-{Path(name).name}" for name in list_sources(case)}
+
+
+def _head(name: str) -> str:
+    return _HEAD.format(re.sub(r'["\\]', r"\\\g<0>", name).replace("\n", r"\n"))
+
+
+def _blame_wrapping(cause: str) -> Failed:
+    return Failed(
+        Status.REJECTED, f"the offload compiler cannot build plain C that relies on {cause}; {ADVICE}"
+    )
