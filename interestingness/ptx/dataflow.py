@@ -1,6 +1,7 @@
 """Which registers are live where: the one analysis behind unset reads and dead code."""
 
 import heapq
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -29,9 +30,18 @@ class Liveness:
         self._by_predicate: dict[str, set[tuple[str, Condition]]] = defaultdict(set)
         self._solve()
 
-    def entering(self, block: int = 0) -> set[str]:
-        """The keys that may be read, from the start of a block on, before they are written."""
-        return {need if isinstance(need, str) else need[0] for need in self._entering[block]}
+    def before(self, index: int) -> set[str]:
+        """The keys that may be read, from a reachable item on, before they are written."""
+        number = bisect_right(self.blocks, index, key=lambda block: block.start) - 1
+        start, end, _ = self.blocks[number]
+        live = self._entering[number]
+        if index != start:
+            live = self._leaving(number)
+            self._walk(index, end, live)
+        return {need if isinstance(need, str) else need[0] for need in live}
+
+    def _leaving(self, number: int) -> set[_Need]:
+        return set().union(*[self._entering[each] for each in self.blocks[number].successors])
 
     def _solve(self) -> None:
         predecessors = defaultdict(list)
@@ -43,8 +53,8 @@ class Liveness:
         while heap:
             number = -heapq.heappop(heap)
             waiting.remove(number)
-            start, end, successors = self.blocks[number]
-            live: set[_Need] = set().union(*[self._entering[each] for each in successors])
+            start, end, _ = self.blocks[number]
+            live = self._leaving(number)
             self._walk(start, end, live)
             if not live <= self._entering[number]:
                 self._entering[number] |= live
@@ -103,7 +113,7 @@ class Liveness:
 
 def find_unset(function: Function, liveness: Liveness) -> set[str]:
     """The keys that a function may read before it sets them."""
-    return liveness.entering() - {parameter.name for parameter in function.parameters}
+    return liveness.before(0) - {parameter.name for parameter in function.parameters}
 
 
 @lru_cache(maxsize=64)

@@ -85,6 +85,10 @@ def blank_comments(text: str) -> str:
     return _COMMENT.sub(lambda found: found[1] or " " * len(found[0]), text)
 
 
+def find_comments(text: str) -> Iterator[tuple[int, int]]:
+    return (found.span() for found in _COMMENT.finditer(text) if not found[1])
+
+
 @lru_cache(maxsize=64)
 def parse(text: str) -> Module:
     """Parse one module.  Unknown instructions and directives are kept, not refused."""

@@ -64,6 +64,10 @@ class Scope:
             self._found[name] = (name + self.tag, variable) if variable else outer
         return self._found[name]
 
+    def key(self, name: str) -> str:
+        found = self.find(name)
+        return found[0] if found else name
+
     def register(self, name: str) -> Variable | None:
         found = self.find(name)
         return found[1] if found and found[1].space == "reg" else None
@@ -116,8 +120,7 @@ class Scope:
             reads += (CARRY,)
         if effects.writes_carry(instruction):
             writes, kills = (*writes, CARRY), (*kills, CARRY)
-        predicate = guard and self.find(guard.name)
-        condition = (predicate[0] if predicate else guard.name, not guard.sign) if guard else None
+        condition = (self.key(guard.name), not guard.sign) if guard else None
         return Node(instruction, reads, writes, kills, condition, is_pure, targets)
 
     def _is_passed(self, name: str) -> bool:

@@ -1,0 +1,32 @@
+"""Makes branches and guards always go one way."""
+
+from collections.abc import Iterator
+
+from reducer.passes.chunks import chunks
+from reducer.passes.edit import Edit, Subject
+from reducer.passes.ptx.draft import Draft, finished
+from reducer.passes.ptx.program import Routine, load
+
+
+def decide_guards(subject: Subject) -> Iterator[Edit]:
+    for routine in load(subject.text).routines:
+        for chunk in chunks([index for index, node in routine.nodes.items() if node.guard]):
+            for carried_out in (True, False):
+                draft = Draft(routine)
+                for index in chunk:
+                    # A jump back that is always taken would only make a loop endless.
+                    draft.decide(index, carried_out and not _jumps_back(routine, index))
+                yield from finished([draft])
+
+
+def unroll_loops(subject: Subject) -> Iterator[Edit]:
+    """Leave one iteration."""
+    for routine in load(subject.text).routines:
+        jumps = [
+            index for index, node in routine.nodes.items() if not node.guard and _jumps_back(routine, index)
+        ]
+        yield from finished(Draft(routine).delete(chunk) for chunk in chunks(jumps))
+
+
+def _jumps_back(routine: Routine, index: int) -> bool:
+    return any(routine.labels.get(target, index) < index for target in routine.nodes[index].targets or ())

@@ -1,0 +1,40 @@
+"""Deletes runs of instructions."""
+
+from collections.abc import Iterator
+
+from reducer.passes.chunks import chunks
+from reducer.passes.edit import Edit, Subject
+from reducer.passes.ptx.draft import Draft, finished
+from reducer.passes.ptx.program import load
+
+
+def delete_dead_code(subject: Subject) -> Iterator[Edit]:
+    routines = [routine for routine in load(subject.text).routines if routine.idle]
+    if len(routines) > 1:
+        yield tuple(routine.erase(index) for routine in routines for index in routine.idle)
+    for routine in routines:
+        yield tuple(map(routine.erase, routine.idle))
+        parts = chunks(sorted(routine.idle), whole=False) if len(routine.idle) > 1 else ()
+        yield from finished(Draft(routine).delete(chunk) for chunk in parts)
+
+
+def delete_effects(subject: Subject) -> Iterator[Edit]:
+    """Stores, calls and barriers, each with all that only it needs."""
+    for routine in load(subject.text).routines:
+        indices = [index for index, node in routine.nodes.items() if not (node.is_pure or node.targets)]
+        yield from finished(Draft(routine).delete(chunk) for chunk in chunks(indices))
+
+
+def delete_instructions(subject: Subject) -> Iterator[Edit]:
+    for routine in load(subject.text).routines:
+        yield from finished(
+            Draft(routine).delete(chunk) for chunk in chunks(list(routine.nodes), whole=False)
+        )
+
+
+def delete_gently(subject: Subject) -> Iterator[Edit]:
+    """One instruction, leaving those that feed it: a compiler may crash on dead code too."""
+    for routine in load(subject.text).routines:
+        for index in reversed(routine.nodes):
+            if edit := Draft(routine).delete([index]).finish(gently=True):
+                yield edit

@@ -1,0 +1,29 @@
+"""Runs a kernel on the interpreter for its trace."""
+
+from collections.abc import Collection
+
+from interestingness.execution import run_kernel
+from interestingness.interpreter.findings import CannotJudge
+from interestingness.interpreter.machine import Interpreter
+from interestingness.interpreter.trace import Trace
+from interestingness.outcome import Ending
+from interestingness.ptx.launch import Launch
+
+
+class _Recorder(Interpreter):
+    def __init__(self, threads: Collection[int]) -> None:
+        super().__init__(follow=threads)
+        self.allocated: list[int] = []
+
+    def allocate(self, size: int) -> int:
+        self.allocated.append(super().allocate(size))
+        return self.allocated[-1]
+
+
+def record(text: str, launch: Launch, threads: Collection[int]) -> tuple[Trace, list[int]]:
+    """The trace, and the address of each buffer.  Raises CannotJudge."""
+    machine = _Recorder(threads)
+    outcome = run_kernel(machine, text, launch, 0)
+    if outcome.ending is Ending.JIT_ERROR:
+        raise CannotJudge(outcome.detail)
+    return machine.trace, machine.allocated

@@ -1,0 +1,81 @@
+"""What the interpreter sees of the kernel under reduction.  All passes of a listing share it."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property, lru_cache
+
+
+from interestingness.errors import UserError
+from interestingness.interpreter.findings import CannotJudge
+from interestingness.interpreter.trace import Trace
+from interestingness.ptx.launch import Launch
+from reducer.passes.edit import Subject
+from reducer.passes.ptx.path import Step, access_size, follow
+from reducer.passes.ptx.program import Program, load
+
+_MOST_THREADS = 2
+
+
+class Run:
+    def __init__(self, subject: Subject, program: Program, launch: Launch) -> None:
+        self.subject, self.program, self.launch = subject, program, launch
+        self.trace, buffers = self._interpret((0,))
+        positions = [position for position, each in enumerate(launch.arguments) if each.is_buffer]
+        self.buffers = dict(zip(positions, buffers, strict=False))
+        """The address of each argument that is a buffer."""
+        self._paths: dict[int, list[Step]] = {}
+
+    @cached_property
+    def wrong(self) -> dict[int, list[int]]:
+        """The threads that write wrong bytes, with the addresses of those.  Thread 0 if none is known."""
+        found: dict[int, list[int]] = {}
+        for position, offset in self.subject.wrong_bytes():
+            address = self.buffers.get(position, 0) + offset
+            if address in self.trace.writers:
+                found.setdefault(self.trace.writers[address], []).append(address)
+        return found or {0: []}
+
+    @property
+    def thread(self) -> int:
+        """The failing thread."""
+        return next(iter(self.wrong))
+
+    def threads(self) -> list[int]:
+        """The failing thread, and another in case the first only passes a wrong value on."""
+        threads = list(self.wrong)
+        return list(dict.fromkeys([threads[0], threads[-1]]))[:_MOST_THREADS]
+
+    def path(self, thread: int) -> list[Step]:
+        if thread not in self._paths:
+            trace = self._interpret((thread,))[0] if thread else self.trace
+            self._paths[thread] = follow(self.program, trace, thread)
+        return self._paths[thread]
+
+    def wrong_stores(self, thread: int) -> Iterator[Step]:
+        """The steps that write the thread's wrong bytes."""
+        wrong = set(self.wrong.get(thread, ()))
+        stores = []
+        for step in reversed(self.path(thread)) if wrong else ():
+            if step.address is not None and step.instruction.opcode in ("st", "atom", "red"):
+                written = range(step.address, step.address + access_size(step.instruction))
+                if not wrong.isdisjoint(written):
+                    wrong.difference_update(written)
+                    stores.append(step)
+        return reversed(stores)
+
+    def _interpret(self, threads: Collection[int]) -> tuple[Trace, list[int]]:
+        # Imported here, since a crash of the compiler is reduced without the interpreter and NumPy.
+        from reducer.passes.ptx.recorder import record
+
+        return record(self.program.text, self.launch, threads)
+
+
+@lru_cache(maxsize=2)
+def observe(subject: Subject) -> Run | None:
+    """None if values do not matter, or the interpreter cannot tell them."""
+    program = load(subject.text)
+    if not subject.runs or not program.launch or not program.kernel:
+        return None
+    try:
+        return Run(subject, program, program.launch)
+    except (CannotJudge, UserError):
+        return None
