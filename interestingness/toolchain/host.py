@@ -14,7 +14,7 @@ from interestingness.toolchain.base import Toolchain, is_linked
 from interestingness.toolchain.build import Failed, Status
 from interestingness.toolchain.checks import find_checks
 from interestingness.toolchain.complaints import DOUBT, ERROR, FAULTS
-from interestingness.toolchain.driver import Job, Words, ask, locate
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, ask, locate
 from interestingness.toolchain.variation import varies
 
 __all__ = ["HostRun", "check_syntax", "observe", "run_on_host", "varies"]
@@ -70,12 +70,14 @@ class HostRun:
 def run_on_host(
     case: Case, toolchain: Toolchain, folder: Path, timeout: float, repair: bool = False
 ) -> HostRun:
-    """Build with every guard that the host has, and run.  `timeout` covers both."""
+    """Build with every guard that the host has, and run for at most `timeout` seconds."""
     if not toolchain.host_driver:
         return HostRun(case)
     folder = _make_subfolder(folder)
     if not is_linked(case) or _ASKS_WHERE_IT_RUNS.search(_DECLARATION.sub("", case.text)):
-        return HostRun(case, None, _collect_warnings(case, toolchain, folder, timeout), _name_checks(None))
+        return HostRun(
+            case, None, _collect_warnings(case, toolchain, folder, QUESTION_TIMEOUT), _name_checks(None)
+        )
     checks = find_checks(case) if repair else []
     if checks:
         result = _run_guarded(golden.instrument(case, checks), case, toolchain, folder, timeout)
@@ -122,7 +124,7 @@ def _run_guarded(built: Case, case: Case, toolchain: Toolchain, folder: Path, ti
     has_asan = "-fsanitize=address" in guards
     is_fortran = case.language is Language.FORTRAN
     # Fortran's poison silences the warnings about unset variables, so those take a compilation of their own.
-    details = _collect_warnings(case, toolchain, folder, timeout) if is_fortran else {}
+    details = _collect_warnings(case, toolchain, folder, QUESTION_TIMEOUT) if is_fortran else {}
     try:
         if ERROR not in details:
             _build(

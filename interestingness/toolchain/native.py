@@ -69,7 +69,12 @@ def build(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) ->
     if last.links:
         last = link_directly(last)
         last = replace(last, words=tuple(word for word in last.words if word != "-lubsan"))
-    job.run(*compiling, last)
+    # The job's limit is meant for the run, and may be far shorter than a build.
+    building = Job(job.folder, max(job.timeout, QUESTION_TIMEOUT))
+    try:
+        building.run(*compiling, last)
+    finally:
+        job.log += building.log
 
 
 def run(
@@ -79,7 +84,7 @@ def run(
     environment: Mapping[str, str] | None = None,
     sanitized: bool = False,
 ) -> Outcome:
-    """Run what `build` left, in the rest of the job's time."""
+    """Run what `build` left, in the job's folder and with a time limit of its own."""
     (job.folder / NOTES).write_bytes(b"")
     own = {
         name: value for name, value in case.environment if not name.startswith(("ACC_DEVICE", "OMP_TARGET"))
@@ -91,7 +96,7 @@ def run(
     finished = process.run(
         [f"./{OUTPUT}"],
         job.folder,
-        job.timeout - job.seconds,
+        job.timeout,
         environment={
             **_ENVIRONMENT,
             **own,

@@ -44,7 +44,7 @@ class Ptxas:
             key = self.path, architecture, level, module
             if key in _sound_libraries:
                 continue
-            separate = ["-c"] if len(modules) > 1 or _EXTERN.search(module) else []
+            separate = ["-c"] if "\0" in image or _EXTERN.search(module) else []
             text.write(folder / "module.ptx", module)
             command = [
                 self.path,
@@ -119,6 +119,10 @@ def open_ptxas(path: str | Path) -> Ptxas:
 def diagnose(log: str) -> str:
     """The first error in a log of ptxas or the driver's JIT, free of line numbers and paths."""
     found = _MESSAGE.search(log)
+    if found:
+        # An unknown symbol is the cause of the other errors on its line, which are printed before it.
+        place = log[log.rfind("\n", 0, found.start()) + 1 : found.start()]
+        found = re.search(rf"{re.escape(place)}(error)\s*: (Unknown symbol .*)", log) or found
     message = found[2] if found else log.strip().partition("\n")[0]
     message = re.sub(r" in (?:file )?'[^']*(?:\.ptx|\.cubin|<input>)'|,? (?:at )?line \d+", "", message)
     return re.sub(r"(%[a-z_]+|\$L\w*?)\d+\b", r"\1N", message).strip()
