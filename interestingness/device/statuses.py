@@ -24,7 +24,6 @@ LAUNCH_FAILED = Status(719, "CUDA_ERROR_LAUNCH_FAILED", "unspecified launch fail
 _FAULTS = (
     (700, "CUDA_ERROR_ILLEGAL_ADDRESS", "an illegal memory access was encountered"),
     (701, "CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES", "too many resources requested for launch"),
-    (710, "CUDA_ERROR_ASSERT", "device-side assert triggered"),
     (714, "CUDA_ERROR_HARDWARE_STACK_ERROR", "hardware stack error"),
     (716, "CUDA_ERROR_MISALIGNED_ADDRESS", "misaligned address"),
     (717, "CUDA_ERROR_INVALID_ADDRESS_SPACE", "operation not supported on global/shared address space"),
@@ -34,6 +33,7 @@ STATUSES = (
     *(SUCCESS, INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT, INVALID_PTX, NOT_FOUND, LAUNCH_FAILED),
     *(Status(*fault, Ending.FAULT) for fault in _FAULTS),
     Status(702, "CUDA_ERROR_LAUNCH_TIMEOUT", "the launch timed out and was terminated", Ending.HANG),
+    Status(710, "CUDA_ERROR_ASSERT", "device-side assert triggered", Ending.ABORT),
     Status(715, "CUDA_ERROR_ILLEGAL_INSTRUCTION", "an illegal instruction was encountered", Ending.ABORT),
 )
 BY_CODE = {status.code: status for status in STATUSES}

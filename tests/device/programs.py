@@ -10,11 +10,15 @@ _COMPILERS = {".c": "gcc-12", ".cc": "g++-12", ".f90": "gfortran-12"}
 ATTRIBUTES = {1: 1024, 10: 32, 12: 65536, 13: 1000000, 16: 132, 39: 2048, 81: 233472, 82: 65536, 106: 32}
 
 
+def flags_of(source):
+    return re.search(r'dg-options "(.*?)"', source)[1].split()
+
+
 def build(folder, name, source, *flags):
     """With stock commands, so that these tests depend on nothing else of ours."""
     path = folder / name
     path.write_text(source)
-    flags = flags or re.search(r'dg-options "(.*?)"', source)[1].split()
+    flags = flags or flags_of(source)
     offload = ["-no-pie", "-foffload=nvptx-none", "-foffload-options=-Wa,--no-verify"]
     executable = path.with_suffix(".exe")
     command = [_COMPILERS[path.suffix], "-w", *offload, name, *flags, "-o", executable]

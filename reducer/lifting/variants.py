@@ -1,0 +1,119 @@
+"""Which self-contained PTX files to offer for a bug, and in what order."""
+
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+from interestingness.bug import Bug, Kind
+from interestingness.case import Case
+from interestingness.device.capture import Capture, Recorder, Relay, suspects
+from interestingness.device.forwarding import NotForwarded
+from interestingness.evidence import Evidence
+from interestingness.execution import run_kernel
+from interestingness.interpreter.findings import CannotJudge
+from interestingness.interpreter.machine import Interpreter
+from interestingness.machine import Machine
+from interestingness.outcome import Outcome
+from interestingness.ptx.launch import find_launch
+from interestingness.ptx.merge import NotDefined, defined_names, merge
+from interestingness.ptx.parser import PtxSyntaxError
+from interestingness.ptx.syntax import split_image
+from reducer.lifting.arguments import CallLogger
+from reducer.lifting.functions import choose_functions, lift_function
+from reducer.lifting.kernel import as_case
+from reducer.lifting.launches import lift_launch
+from reducer.lifting.programs import lift_program
+
+_MOST_SUSPECTS = 3
+"""Addresses that we do not recognise can make an innocent launch look guilty, so the first is not enough."""
+
+_Watcher = TypeVar("_Watcher", bound=Relay)
+
+
+def kernels(evidence: Evidence, bug: Bug) -> Iterator[Case]:
+    """Single modules that may show the bug alone, the most promising first.  Each must still be judged.
+
+    Those that have to be run carry a launch line.  The work for each is done when it is asked for.
+    """
+    modules = split_image(evidence.build.image)
+    if not modules:
+        return
+    stages = [_modules] if bug.kind in (Kind.JIT_CRASH, Kind.INVALID_PTX) else [_functions, _whole]
+    seen: set[str] = set()
+    for stage in stages:
+        with contextlib.suppress(PtxSyntaxError, NotDefined):
+            for case in stage(evidence, bug):
+                if case.text not in seen:
+                    seen.add(case.text)
+                    yield case
+
+
+def _modules(evidence: Evidence, _: Bug) -> Iterator[Case]:
+    own, libraries = _part(evidence, evidence.build.image)
+    yield from map(as_case, own)
+    with contextlib.suppress(PtxSyntaxError):
+        yield as_case(merge([*own, *libraries], [name for each in own for name in defined_names(each)]))
+    yield from map(as_case, libraries)
+
+
+def _functions(evidence: Evidence, bug: Bug) -> Iterator[Case]:
+    if not (bug.passing and bug.failing and evidence.lab.gpu):
+        return
+    modules = split_image(evidence.build.image)
+    signatures = choose_functions(modules, _own_indices(evidence), bug.operations)
+    if not signatures:
+        return
+    logger = _watch(evidence, bug.passing[0], lambda machine: CallLogger(machine, signatures))
+
+    def run(case: Case, level: int) -> Outcome:
+        launch = find_launch(case.text)
+        assert launch
+        with _open(evidence) as machine:
+            return run_kernel(machine, case.text, launch, level)
+
+    def run_both(case: Case) -> tuple[Outcome, Outcome]:
+        return run(case, bug.passing[0]), run(case, bug.failing[0])
+
+    own, libraries = _part(evidence, evidence.build.image)
+    for signature, rows in logger.rows.items():
+        # Its own module goes first, in case another has a static function of the same name.
+        sources = sorted(own, key=lambda text: text != modules[signature.module])
+        yield from lift_function(signature, list(rows), sources, libraries, run_both)
+
+
+def _whole(evidence: Evidence, bug: Bug) -> Iterator[Case]:
+    if evidence.build.executable is None:
+        yield from lift_program(*_part(evidence, evidence.build.image))
+        return
+
+    def record(levels: tuple[int, ...]) -> list[Capture]:
+        return _watch(evidence, levels[0], Recorder).captures if levels else []
+
+    guilty = suspects(record(bug.passing), record(bug.failing or evidence.lab.levels))
+    for capture in itertools.islice(guilty, _MOST_SUSPECTS):
+        yield from lift_launch(capture, *_part(evidence, capture.image))
+
+
+def _own_indices(evidence: Evidence) -> tuple[int, ...]:
+    return evidence.build.own or tuple(range(len(split_image(evidence.build.image))))
+
+
+def _part(evidence: Evidence, image: str) -> tuple[list[str], list[str]]:
+    """The case's own modules, and the libraries'."""
+    modules, own = split_image(image), _own_indices(evidence)
+    libraries = [text for index, text in enumerate(modules) if index not in own]
+    return [text for index, text in enumerate(modules) if index in own], libraries
+
+
+def _open(evidence: Evidence) -> contextlib.AbstractContextManager[Machine]:
+    gpu = evidence.lab.gpu
+    return gpu.open(evidence.limits) if gpu else contextlib.nullcontext(Interpreter())
+
+
+def _watch(evidence: Evidence, level: int, wrap: Callable[[Machine], _Watcher]) -> _Watcher:
+    """Run the whole case through a watcher.  It keeps what it saw, even if the run cannot be finished."""
+    with _open(evidence) as machine, contextlib.suppress(NotForwarded, CannotJudge):
+        watcher = wrap(machine)
+        evidence.run_on(watcher, level)
+    return watcher

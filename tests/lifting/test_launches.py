@@ -1,0 +1,152 @@
+import pytest
+
+from interestingness.ptx.launch import find_launch
+from interestingness.ptx.parser import parse
+from reducer.lifting import kernels
+from reducer.lifting.endings import ABORTED
+from tests.lifting.faulty import DIVERGENCE, assert_assembles, diverges, evidence_for, run_alone, words
+
+ARRAYS = """
+unsigned short in[40], out[40];
+int main (void)
+{
+  unsigned short key = 3;
+  for (int i = 0; i < 40; i++) in[i] = i < FROM ? 0 : 6;
+  FIRST
+  for (int i = 0; i < 40; i++) out[i] = 1;
+  SECOND
+  for (int i = 0; i < 40; i++) out[i] = in[i] ^ key;
+  return out[39];
+}
+"""
+ACC = '_Pragma ("acc parallel loop gang vector copyin(in) copyout(out) num_gangs(2) vector_length(32)")'
+OMP = '_Pragma ("omp target teams distribute parallel for map(to: in) map(from: out) num_teams(2) {}")'
+
+NESTED = """
+struct box { long size; unsigned short *data; };
+int main (void)
+{
+  unsigned short data[2] = { 6, 3 };
+  struct box box = { 1, data };
+#pragma acc data copyin(box)
+#pragma acc parallel copy(box.data[0:2])
+  box.data[0] ^= box.data[box.size];
+  return data[0];
+}
+"""
+VARIABLES = """
+unsigned short x[2];
+#pragma omp declare target (x)
+__attribute__ ((noinline)) static void mix (void) { x[0] ^= x[1]; }
+int main (void)
+{
+  x[0] = 6;
+#pragma omp target update to(x)
+#pragma omp target
+  x[1] = 3;
+#pragma omp target
+  mix ();
+#pragma omp target update from(x)
+  return x[0];
+}
+"""
+FORTRAN = """
+program main
+  integer(2), allocatable :: a(:)
+  allocate (a(2))
+  a = [6_2, 3_2]
+  !$acc parallel copy(a)
+  a(1) = ieor(a(1), a(2))
+  !$acc end parallel
+  if (a(1) /= 5) stop 1
+end
+"""
+ABORTING = """
+int main (void)
+{
+  unsigned short x[2] = { 6, 3 };
+#pragma omp target map(to: x)
+  { x[0] ^= x[1]; asm ("" ::: "memory"); if (x[0] != 5) __builtin_abort (); }
+}
+"""
+
+
+def arrays(directive, start=0):
+    return ARRAYS.replace("FIRST", directive).replace("SECOND", directive).replace("FROM", str(start))
+
+
+def lift(source, flag, name="a.c"):
+    with evidence_for(source, "-O1", flag, name=name) as evidence:
+        assert "xor.b16" in evidence.own_modules[0]
+        return list(kernels(evidence, DIVERGENCE))
+
+
+def halves(outcome):
+    data = b"".join(outcome.buffers)
+    return [int.from_bytes(data[at : at + 2], "little") for at in range(0, len(data), 2)]
+
+
+def test_an_openacc_launch_is_replayed_with_few_threads_first(folder):
+    cases = lift(arrays(ACC, start=36), "-fopenacc")
+    shapes = [
+        (find_launch(case.text).grid[0], find_launch(case.text).block, diverges(case)) for case in cases
+    ]
+    assert shapes == [(1, (32, 1, 1), False), (2, (32, 1, 1), True)]
+    computed = halves(run_alone(cases[1], 0)[0])
+    assert (computed.count(3), computed.count(5)) == (36 + 1, 4)
+    assert_assembles(cases[1], folder)
+
+
+@pytest.mark.parametrize("clause", ["", "schedule(dynamic)"])
+def test_an_openmp_region_loses_libgomp(folder, clause):
+    first = lift(arrays(OMP.format(clause)), "-fopenmp")[0]
+    assert str(find_launch(first.text)).startswith("k<<<1, 1>>>(u32[]")
+    assert not [each.name for each in parse(first.text).functions if "omp_" in each.name.lower()[:5]]
+    assert halves(run_alone(first, 0)[0]).count(5) == 40 and diverges(first)
+    assert_assembles(first, folder)
+
+
+def test_an_openmp_launch_is_also_replayed_with_libgomp(folder):
+    cases = lift(arrays(OMP.format("thread_limit(2)")), "-fopenmp")
+    captured = next(case for case in cases if find_launch(case.text).grid == (2, 1, 1))
+    assert "gomp_nvptx_main" in captured.text
+    assert halves(run_alone(captured, 0)[0]).count(5) == 40 and diverges(captured)
+    assert_assembles(captured, folder)
+
+
+@pytest.mark.parametrize(
+    ("source", "flag", "name"),
+    [(NESTED, "-fopenacc", "a.c"), (FORTRAN, "-fopenacc", "a.f90"), (VARIABLES, "-fopenmp", "a.c")],
+    ids=["attached-pointer", "descriptor", "device-variable"],
+)
+def test_data_is_found_wherever_it_lies_and_no_address_is_compared(folder, source, flag, name):
+    first = lift(source, flag, name)[0]
+    before = [word for argument in find_launch(first.text).arguments for word in words(argument.data)]
+    after = words(b"".join(run_alone(first, 0)[0].buffers))
+    assert [pair for pair in zip(before, after, strict=True) if len(set(pair)) > 1] == [(0x30006, 0x30005)]
+    assert diverges(first)
+    assert_assembles(first, folder)
+
+
+def test_an_abort_on_the_device_becomes_a_store_and_is_also_kept():
+    cases = lift(ABORTING, "-fopenmp")
+    assert words(run_alone(cases[0], 4)[0].buffers[-1]) == [ABORTED] and diverges(cases[0])
+    assert run_alone(cases[-1], 4)[0].ending == "abort"
+
+
+def test_a_routine_is_called_without_its_region(folder):
+    source = """
+#pragma omp declare target
+__attribute__ ((noinline)) void mix (unsigned short *x) { volatile int y[2] = { 1, 2 }; x[0] ^= x[1]; }
+#pragma omp end declare target
+int main (void)
+{
+  unsigned short x[2] = { 6, 3 };
+#pragma omp target map(x)
+  mix (x);
+  return x[0];
+}"""
+    first = lift(source, "-fopenmp")[0]
+    assert str(find_launch(first.text)) == "k<<<1, 1>>>(u32[1] = 0x30006)"
+    assert list(parse(first.text).definitions) == ["k"] and diverges(first)
+    assert_assembles(first, folder)
