@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -80,7 +81,7 @@ def parse_launch(text: str, folder: Path | None = None) -> Launch:
         if math.prod(block) > 1024 or block[2] > 64 or max(grid[1:]) > 65535:
             raise ValueError("a block holds at most 1024 threads (z: 64), and a grid's y and z 65535")
         shared = _parse_count(shape[2], least=0) if shape[2:] else 0
-        arguments = tuple(_parse_argument(item, folder) for item in split_list(found[3]))
+        arguments = tuple(_parse_arguments(found[3], folder))
     except (ValueError, OverflowError, OSError) as error:
         raise UserError(f"bad launch line: {error}") from None
     return Launch(found[1], grid, block, shared, arguments)
@@ -136,6 +137,15 @@ def _parse_dimensions(text: str) -> Dimensions:
         raise ValueError(f"{text[:40]!r} must be a number or (x, y, z)")
     x, y, z = [*sizes, 1, 1][:3]
     return x, y, z
+
+
+def _parse_arguments(text: str, folder: Path | None) -> Iterator[Argument]:
+    total = 0
+    for item in split_list(text):
+        yield (argument := _parse_argument(item, folder))
+        total += len(argument.data)
+        if total > 2 * LARGEST_BUFFER:
+            raise ValueError(f"the buffers hold at most {2 * LARGEST_BUFFER >> 20} MiB together")
 
 
 def _parse_argument(text: str, folder: Path | None) -> Argument:

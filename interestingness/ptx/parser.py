@@ -26,7 +26,8 @@ from interestingness.ptx.syntax import (
 
 IDENTIFIER = r"[A-Za-z_$%][\w$]*+"
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
-_COMMENT = re.compile(rf"({_STRING})|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
+# A string that is not closed ends with its line; else each of its quotes would start another search.
+_COMMENT = re.compile(rf"({_STRING}?)|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _STATEMENT = re.compile(
     rf"""\s*+(?:
         (?P<label>{IDENTIFIER})\s*+:(?!:)
@@ -37,7 +38,7 @@ _STATEMENT = re.compile(
       | (?P<section>\.section\b[^{{}}]*+\{{[^}}]*+\}})
       | (?P<function>(?:\.(?:extern|visible|weak)\s*+)*+\.(?:entry|func)\b[^{{;]*+
                      (?:(?<=");[^{{;]*+)*+[{{;])
-      | (?P<directive>\.(?:[^;"]++|{_STRING})*+;)
+      | (?P<directive>\.(?!(?:section|entry|func)\b)(?:[^;"]++|{_STRING})*+;)
       | (?P<empty>;)
       | (?P<end>\Z))""",
     re.X | re.A,
@@ -62,13 +63,14 @@ _SUM = re.compile(rf"({IDENTIFIER})\s*+(?:\+|(?=-))(.+)", re.S | re.A)
 _INDEXED = re.compile(rf"({IDENTIFIER})\s*+\[(.+)\]", re.S | re.A)
 _NUMBER = re.compile(
     r"""([-+]?)\s*+(?:0[fF]([0-9a-fA-F]{8})|0[dD]([0-9a-fA-F]{16})
-        |(0[xX][0-9a-fA-F]++|0[bB][01]++|[1-9]\d{0,40}+)U?|(0[0-7]*+)U?
+        |(0[xX][0-9a-fA-F]{1,64}+|0[bB][01]{1,256}+|[1-9]\d{0,40}+)U?|(0[0-7]{0,64}+)U?
         |((?:\d++\.\d*+|\.\d++|\d++(?=[eE]))(?:[eE][-+]?\d++)?))""",
     re.X | re.A,
 )
 _SPACES = frozenset({"reg", "param", "local", "shared", "global", "const", "tex"})
 _LINKAGES = frozenset({"extern", "visible", "weak", "common"})
 _DEEPEST_GROUP = 8
+_DEEPEST_BLOCK = 200
 
 
 class PtxSyntaxError(UserError):
@@ -204,6 +206,8 @@ def _parse_body(
             depth += 1 if code[start] == "{" else -1
             if depth < 0:
                 return body, end
+            if depth > _DEEPEST_BLOCK:
+                raise _error(text, start, f"braces are nested more than {_DEEPEST_BLOCK} deep")
         try:
             body.append(Statement(start, end, _parse_statement(kind, code[start:end])))
         except ValueError as error:

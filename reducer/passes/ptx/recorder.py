@@ -4,15 +4,19 @@ from collections.abc import Collection
 
 from interestingness.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge
-from interestingness.interpreter.machine import Interpreter
+from interestingness.interpreter.machine import BUDGET, Interpreter
 from interestingness.interpreter.trace import Trace
 from interestingness.outcome import Ending
 from interestingness.ptx.launch import Launch
 
 
+_BUDGET = BUDGET // 5
+"""The workers wait while the passes list their edits."""
+
+
 class _Recorder(Interpreter):
     def __init__(self, threads: Collection[int]) -> None:
-        super().__init__(follow=threads)
+        super().__init__(_BUDGET, follow=threads)
         self.allocated: list[int] = []
 
     def allocate(self, size: int) -> int:

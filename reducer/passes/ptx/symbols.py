@@ -69,6 +69,8 @@ def _find_uses(program: Program) -> dict[str, set[str]]:
 
 
 def _delete(program: Program, names: Collection[str], uses: dict[str, set[str]]) -> Edit:
+    if len(program.routines) == 1 and program.routines[0].function.name in names and len(uses) == 2:
+        return ()
     changes = [change for unit in program.units for change in erase_definitions(unit, names)]
     users = {user for user, used in uses.items() if user not in names and not used.isdisjoint(names)}
     for routine in program.routines if users else ():

@@ -17,7 +17,9 @@ _LINKER_MARKS = ("// BEGIN ", "// END ", "//:")
 def delete_debugging(subject: Subject) -> Iterator[Edit]:
     """These directives name each other, so they go together, or the lines and the sections apart."""
     units = load(subject.text).units
-    edits = (_delete_directives(units, names) for names in (_DEBUGGING, ("loc",), ("section",)))
+    lines_name_sections = "function_name" in subject.text
+    choices = (_DEBUGGING, ("loc",), ("loc", "section") if lines_name_sections else ("section",))
+    edits = (_delete_directives(units, names) for names in choices)
     return filter(None, dict.fromkeys(edits))
 
 
