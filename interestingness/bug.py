@@ -64,8 +64,13 @@ class Bug:
     """All that the interpreter found.  A candidate may have no kind of undefined behaviour beyond these."""
     complaints: frozenset[str] = frozenset()
     """What the host's and the static guards hold against the input.  A candidate may draw no others."""
+    kept: tuple[str, ...] = ()
+    """The lines that `--keep` matched, without white space."""
     runs_on_host: bool = False
     interpretable: bool = False
+    """Whether the interpreter judges the input within `limits.steps`, and so must judge every candidate."""
+    reference_flags: tuple[str, ...] = ()
+    """Flags that make wrong code right, where the host cannot say what is right."""
     compares_output: bool = True
     """False where what the program prints changes from run to run."""
     failure_rate: float = 1.0

@@ -15,3 +15,7 @@ class NeedsGpu(UserError):
 
 class MachineFailure(Exception):
     """The machine failed (out of memory, a full disk, a lost GPU).  Never a verdict, and never cached."""
+
+
+class VerificationFailed(Exception):
+    """The reduced files do not show the bug when they are tested afresh."""

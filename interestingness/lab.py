@@ -18,6 +18,8 @@ class Lab:
     timeout: float = 60.0
     test: str | None = None
     """The user's own condition, a shell command."""
+    input_name: str | None = None
+    """The name that `test` may expect the file to have."""
     against: Toolchain | None = None
     keep: str | None = None
     kind: Kind | None = None

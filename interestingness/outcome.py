@@ -53,3 +53,12 @@ class Stopped(Exception):
     def __init__(self, ending: Ending, detail: str = "", output: bytes = b"") -> None:
         super().__init__(ending, detail, output)
         self.ending, self.detail, self.output = ending, detail, output
+
+
+ALL_LEVELS = (0, 1, 2, 3, 4)
+
+
+def name_levels(levels: tuple[int, ...]) -> str:
+    if len(levels) > 2 and levels == tuple(range(levels[0], levels[-1] + 1)):
+        return f"-O{levels[0]} to -O{levels[-1]}"
+    return " and ".join(f"-O{level}" for level in levels)

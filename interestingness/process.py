@@ -7,6 +7,7 @@ import resource
 import select
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -119,6 +120,11 @@ def run(
 ) -> Finished:
     with start(command, folder, environment=environment, memory=memory) as running:
         return running.wait(timeout)
+
+
+def python_environment() -> dict[str, str]:
+    """What a Python that we start in another folder needs, to import what we do."""
+    return {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
 
 
 def _limit(pid: int, memory: int | None) -> None:

@@ -28,6 +28,8 @@ class Result:
     """Seconds since the start and size, at each step down, in the input's language."""
     notes: tuple[str, ...] = ()
     """What could not be done, a sentence each."""
+    listing: str = ""
+    """What GCC made of the reduced source, where there is no `ptx`."""
 
     @property
     def main(self) -> Reproducer:

@@ -31,3 +31,24 @@ def pytest_runtest_setup(item):
 def folder():
     with scratch.folder() as path:
         yield path
+
+
+@pytest.fixture
+def stand_in(monkeypatch):
+    """Puts a driver class in the place of CUDA's, for this process and those that it starts."""
+
+    def use(driver):
+        monkeypatch.setenv("REDUCE_NVPTX_DRIVER", f"{driver.__module__}:{driver.__name__}")
+        monkeypatch.setenv("PYTHONPATH", str(EXAMPLES.parent), prepend=":")
+
+    return use
+
+
+@pytest.fixture
+def buggy_gpu(stand_in):
+    from interestingness.device.pool import open_gpu
+    from tests.doubles import BuggyJit
+
+    stand_in(BuggyJit)
+    with open_gpu(2) as gpu:
+        yield gpu

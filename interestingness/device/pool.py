@@ -7,7 +7,6 @@ import select
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from interestingness import process, scratch, text
 from interestingness.device.driver import NoDevice, may_have_gpu
@@ -22,7 +21,7 @@ _JIT_CACHE_BYTES = 128 << 20
 
 @contextlib.contextmanager
 def start_gpu(workers: int, device: str | None = None) -> Iterator[Callable[[], Gpu | None]]:
-    """Start the workers in the background.  The function given waits for the first, or says there is no GPU."""
+    """Start the workers in the background, and give a function that waits for the first."""
     if not may_have_gpu():
         if device is not None:
             raise UserError(f"--device {device}: there is no NVIDIA driver (libcuda.so.1)")
@@ -33,7 +32,7 @@ def start_gpu(workers: int, device: str | None = None) -> Iterator[Callable[[], 
         command = [sys.executable, "-P", "-m", "interestingness.device.supervisor", str(theirs.fileno())]
         command += [str(workers + SPARES), *([] if device is None else [device])]
         environment = {
-            "PYTHONPATH": ":".join(str(Path(entry).absolute()) for entry in sys.path),
+            **process.python_environment(),
             # Library modules are JITted once a run, and no stale entry of the user's cache can mislead.
             "CUDA_CACHE_PATH": str(folder / "cache"),
             "CUDA_CACHE_MAXSIZE": str(_JIT_CACHE_BYTES),
@@ -52,7 +51,10 @@ def open_gpu(workers: int, device: str | None = None) -> Iterator[Gpu | None]:
 
 
 def _await_first(channel: socket.socket, supervisor: process.Running) -> Gpu | None:
-    if channel not in select.select([channel, supervisor.exited], [], [], _START_SECONDS)[0]:
+    if (
+        channel.fileno()
+        not in select.select([channel.fileno(), supervisor.exited], [], [], _START_SECONDS)[0]
+    ):
         raise MachineFailure(
             f"the GPU workers did not start: {text.decode(supervisor.wait(0).errors)[-2000:]}"
         )

@@ -108,8 +108,8 @@ class Supervisor:
             return MachineFailure("a GPU worker died as it started")
         if isinstance(report, Exception):
             return report
-        gpu: Gpu
-        gpu, child.ordinal, further = report
+        gpu: Gpu = report[0]
+        child.ordinal, further = report[1:]
         child.is_ready, self.failed_starts = True, 0
         for ordinal in gpu.ordinals:
             self.room.setdefault(ordinal, 1)

@@ -11,11 +11,10 @@ from interestingness.ptx.syntax import TYPE_SIZES, Declaration, Function, Instru
 
 _ZERO = "shield_zero"
 _WIDTHS = (16, 32, 64)
-_ARITHMETIC = frozenset(
-    """abs add addc and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad
-    mad24 madc max min mul mul24 neg not or popc prmt rcp rem rsqrt sad selp set setp shf shl shr sin slct sqrt
-    sub subc szext tanh testp vabsdiff vadd vmad vmax vmin vset vshl vshr vsub xor""".split()  # noqa: SIM905
-)
+_OPCODES = """abs add addc and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2
+lop3 mad mad24 madc max min mul mul24 neg not or popc prmt rcp rem rsqrt sad selp set setp shf shl shr sin
+slct sqrt sub subc szext tanh testp vabsdiff vadd vmad vmax vmin vset vshl vshr vsub xor"""
+_ARITHMETIC = frozenset(_OPCODES.split())
 
 
 def mnemonics(module: Module) -> set[str]:

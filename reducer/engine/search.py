@@ -1,4 +1,4 @@
-"""The search: try the passes' edits in parallel, merge those that succeed, and list anew as the text shrinks."""
+"""The search: try edits in parallel, merge those that succeed, and list anew as the text shrinks."""
 
 import time
 from collections import deque

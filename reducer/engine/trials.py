@@ -67,7 +67,7 @@ class Trials:
     def start(self, case: Case, listener: Callable[[Verdict], None]) -> None:
         """Test `case`; `listener` hears the verdict from within this call or a later `wait`."""
         self.check_time()
-        digest = hashlib.blake2b(text.encode("\0".join((case.text, *case.flags))), digest_size=16).digest()
+        digest = hashlib.blake2b(text.encode(case.text + repr(case.with_text(""))), digest_size=16).digest()
         if digest in self._rejected:
             listener(Verdict(False, self._rejected[digest]))
         elif twin := next((trial for trial in self._flying.values() if trial.digest == digest), None):
@@ -96,6 +96,11 @@ class Trials:
         self.best, self.key = case, sort_key(case)
         self._flying.clear()
         self._on_change(self)
+
+    def change_test(self, test: Test) -> None:
+        self.test = test
+        self._flying.clear()
+        self._rejected.clear()
 
     def judge_all(self, cases: Iterable[Case]) -> list[Verdict]:
         verdicts: dict[int, Verdict] = {}

@@ -1,0 +1,77 @@
+"""From a file to a case."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from interestingness import text
+from interestingness.case import Case, Language
+from interestingness.dejagnu.directives import apply_directives
+from interestingness.errors import UserError
+from interestingness.ptx.launch import LINE, parse_launch, with_launch
+from interestingness.ptx.syntax import join_image, split_image
+
+LARGEST_INPUT = 32 << 20
+
+SUFFIXES = {
+    **dict.fromkeys((".c", ".i"), Language.C),
+    **dict.fromkeys((".cc", ".cp", ".cxx", ".cpp", ".c++", ".ii"), Language.CXX),
+    **dict.fromkeys((".f", ".for", ".ftn", ".fpp", ".f90", ".f95", ".f03", ".f08"), Language.FORTRAN),
+    **dict.fromkeys((".ptx", ".s"), Language.PTX),
+}
+_VERSION = re.compile(r"^[ \t]*\.version[ \t]+\d", re.M)
+_DEBUG_MODULE = re.compile(r"^Loading:\n---\n(.*?)^---$", re.M | re.S)
+"""How `GOMP_DEBUG=1` prints a module."""
+
+
+def find_language(name: str) -> Language | None:
+    suffix = Path(name).suffix
+    return Language.CXX if suffix == ".C" else SUFFIXES.get(suffix.lower())
+
+
+def load(path: Path, flags: Sequence[str] = (), launch: str | None = None) -> Case:
+    """`flags` follow the test's own; `launch` takes the place of its launch line."""
+    content = _read(path)
+    language = find_language(path.name)
+    if language is None and _VERSION.search(content):
+        language = Language.PTX
+    if "\0" in content and not (language is Language.PTX and _VERSION.search(content.partition("\0")[0])):
+        raise UserError(f"{path} is a binary file, or text in UTF-16; give source or PTX in UTF-8 or ASCII")
+    if language is None:
+        raise UserError(f"{path}: cannot tell the language; the known suffixes are {' '.join(SUFFIXES)}")
+    folder = path.absolute().parent
+    if language is Language.PTX:
+        if flags:
+            raise UserError(f"{path} is PTX, which takes no compiler flags")
+        return Case(path.name, _clean_ptx(path, content, launch), language, folder=str(folder))
+    if launch is not None:
+        raise UserError(f"--launch is for PTX, and {path} is source")
+    return apply_directives(Case(path.name, content, language, tuple(flags), str(folder)), path)
+
+
+def _read(path: Path) -> str:
+    try:
+        if path.is_dir():
+            raise UserError(f"{path} is a folder; `reduce-nvptx batch` takes those")
+        if path.stat().st_size > LARGEST_INPUT:
+            raise UserError(f"{path} is larger than the limit of {LARGEST_INPUT >> 20} MiB")
+        if not path.is_file():
+            raise UserError(f"{path} is not a plain file")
+        content = text.read(path)
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if not content.strip():
+        raise UserError(f"{path} is empty")
+    return content if content.endswith(("\n", "\0")) else content + "\n"
+
+
+def _clean_ptx(path: Path, content: str, launch: str | None) -> str:
+    """Cut the modules out of libgomp's debugging output, and spell out the launch line's files."""
+    line = LINE.search(content)
+    if modules := _DEBUG_MODULE.findall(content):
+        content = join_image(modules)
+    if not split_image(content) or not _VERSION.search(content):
+        raise UserError(f"{path} is not PTX: it has no .version line")
+    if launch is not None:
+        return with_launch(content, parse_launch(launch.strip().removeprefix("// launch:"), Path.cwd()))
+    return with_launch(content, parse_launch(line[1], path.absolute().parent)) if line else content

@@ -1,0 +1,75 @@
+"""NVIDIA's compiler crashes, hangs, or refuses at one level what it takes at another."""
+
+from dataclasses import replace
+
+from interestingness import validity
+from interestingness.bug import Blame, Bug, Kind
+from interestingness.evidence import Evidence, in_parallel
+from interestingness.outcome import ALL_LEVELS, Ending, Outcome, name_levels
+from interestingness.sampling import follow
+from interestingness.toolchain.build import Status
+from interestingness.toolchain.ptxas import diagnose, find_ptxas
+
+KIND, RANK = Kind.JIT_CRASH, 40
+
+
+def detect(evidence: Evidence) -> Bug | None:
+    if evidence.build.status is not Status.BUILT:
+        return None
+    asked = in_parallel(evidence.compile, evidence.lab.levels)
+    actual = next((outcome for outcome in reversed(asked) if not outcome.succeeded), None)
+    if actual is None or all(outcome.ending is Ending.JIT_ERROR for outcome in asked):
+        return None
+    outcomes = dict(zip(ALL_LEVELS, in_parallel(evidence.compile, ALL_LEVELS), strict=True))
+    signature = _name(actual)
+    passing = tuple(level for level, outcome in outcomes.items() if outcome.succeeded)
+    failing = tuple(level for level, outcome in outcomes.items() if _name(outcome) == signature)
+    compiler = "the driver's JIT" if evidence.lab.gpu else f"ptxas {find_ptxas().version}"
+    reasons = [f"At {name_levels(failing)}, {compiler} {signature}."]
+    reasons += [f"At {name_levels(passing)} it compiles the same PTX."] * bool(passing)
+    seconds = max((outcomes[level].jit_seconds for level in passing), default=0.25)
+    return Bug(
+        KIND,
+        Blame.JIT,
+        f"{compiler} {signature} at {name_levels(failing)}",
+        signature,
+        reasons=tuple(reasons),
+        checks=(f"compiles at {name_levels(passing)}",) * bool(passing),
+        passing=passing,
+        failing=failing,
+        actual=actual,
+        complaints=validity.find_syntax_complaints(evidence),
+        limits=replace(evidence.limits, jit=follow(seconds, 2, evidence.limits.jit)),
+    )
+
+
+def shows(evidence: Evidence, bug: Bug) -> bool | None:
+    if evidence.build.status is not Status.BUILT:
+        return None
+    return _name(evidence.compile(bug.failing[-1])) == bug.signature
+
+
+def object_to(evidence: Evidence, bug: Bug) -> str | None:
+    if not shows(evidence, bug):
+        return "the crash is gone, or is another"
+    if bug.passing and not evidence.compile(bug.passing[0]).succeeded:
+        return f"it does not compile at -O{bug.passing[0]}"
+    return validity.object_to_syntax(evidence, bug)
+
+
+def confirm(evidence: Evidence, bug: Bug) -> str | None:
+    for level in (*bug.passing, *bug.failing):
+        if _name(evidence.compile(level)) != (bug.signature if level in bug.failing else ""):
+            return f"it behaves otherwise at -O{level}"
+    return None
+
+
+def _name(outcome: Outcome) -> str:
+    match outcome.ending:
+        case Ending.JIT_CRASH:
+            return f"dies of {outcome.detail}"
+        case Ending.JIT_HANG:
+            return "hangs"
+        case Ending.JIT_ERROR:
+            return f"fails with: {diagnose(outcome.detail)}"
+    return ""

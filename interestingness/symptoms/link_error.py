@@ -1,0 +1,59 @@
+"""The device code does not link, in `nvptx-none-ld` or in the driver."""
+
+from interestingness import validity
+from interestingness.bug import Blame, Bug, Kind
+from interestingness.evidence import Evidence
+from interestingness.outcome import Ending
+from interestingness.sampling import sample
+from interestingness.toolchain.build import Status
+from interestingness.toolchain.ptxas import diagnose
+
+KIND, RANK = Kind.LINK_ERROR, 50
+
+
+def detect(evidence: Evidence) -> Bug | None:
+    levels: tuple[int, ...] = ()
+    if evidence.build.status is Status.LINK_FAILED:
+        signature = evidence.build.signature
+    elif (
+        evidence.lab.gpu and evidence.is_runnable and sample(evidence).outcomes[0].ending is Ending.JIT_ERROR
+    ):
+        signature, levels = diagnose(sample(evidence).outcomes[0].detail), evidence.lab.levels
+    else:
+        return None
+    if _links_on_host(evidence):
+        blame, reason = Blame.GCC, "It links for the host, but not for nvptx."
+    else:
+        blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
+    return Bug(
+        KIND,
+        blame,
+        f"link error: {signature}",
+        signature,
+        reasons=(reason,) if reason else (),
+        checks=("the host compiler's errors and warnings", "links for the host"),
+        failing=levels,
+        complaints=validity.find_syntax_complaints(evidence),
+        runs_on_host=blame is Blame.GCC,
+        limits=evidence.limits,
+    )
+
+
+def shows(evidence: Evidence, bug: Bug) -> bool | None:
+    if evidence.build.status not in (Status.BUILT, Status.LINK_FAILED):
+        return None
+    if bug.failing and evidence.is_runnable:
+        return diagnose(evidence.run(bug.failing[0]).detail) == bug.signature
+    return evidence.build.signature == bug.signature
+
+
+def object_to(evidence: Evidence, bug: Bug) -> str | None:
+    if not shows(evidence, bug):
+        return "the link error is gone, or is another"
+    if bug.runs_on_host and not _links_on_host(evidence):
+        return "it does not link for the host"
+    return validity.object_to_syntax(evidence, bug)
+
+
+def _links_on_host(evidence: Evidence) -> bool:
+    return not evidence.is_ptx and evidence.host.outcome is not None

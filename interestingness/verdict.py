@@ -1,0 +1,143 @@
+"""The two questions: what is wrong with this file, and is this candidate still that bug?"""
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from interestingness import running, validity
+from interestingness.bug import Blame, Bug, Kind, Limits, Verdict
+from interestingness.case import Case
+from interestingness.comparison import passes
+from interestingness.errors import MissingTool, NeedsGpu, UserError
+from interestingness.evidence import Evidence
+from interestingness.lab import Lab
+from interestingness.ptx.launch import EXAMPLE, check_launch
+from interestingness.ptx.parser import parse
+from interestingness.ptx.syntax import split_image
+from interestingness.sampling import follow, sample
+from interestingness.symptoms import list_symptoms
+from interestingness.toolchain.build import Status
+from interestingness.user_test import object_to_user_test, require_runnable_test
+
+
+def triage(case: Case, lab: Lab) -> Bug:
+    """Raises `UserError` for a file that cannot be tested, such as one that needs a missing GPU."""
+    timeout = lab.timeout
+    with Evidence(case, lab, Limits(timeout, timeout, timeout, timeout)) as evidence:
+        _check_launch(evidence)
+        require_runnable_test(evidence)
+        if objection := object_to_user_test(evidence):
+            return Bug(Kind.NONE, Blame.UNKNOWN, f"the input is not interesting: {objection}")
+        bug = _detect(evidence) or _explain_absence(evidence)
+        if not bug.is_reducible:
+            return bug
+        limits = bug.limits
+        if evidence.build.status is not Status.HUNG:
+            limits = replace(limits, build=follow(evidence.build.seconds, 10, timeout))
+        return replace(
+            bug,
+            complaints=bug.complaints | validity.find_static_complaints(evidence),
+            checks=(*bug.checks, *validity.describe_static_checks(evidence)),
+            kept=tuple(
+                _squeeze(line) for line in case.text.split("\n") if lab.keep and re.search(lab.keep, line)
+            ),
+            limits=limits,
+        )
+
+
+def judge(case: Case, bug: Bug, lab: Lab) -> Verdict:
+    if bug.kept and Counter(bug.kept) - Counter(map(_squeeze, case.text.split("\n"))):
+        return Verdict(False, "a line that --keep matches is gone")
+    symptom = list_symptoms()[bug.kind]
+    confirm = getattr(symptom, "confirm", None) if bug.strict else None
+    with Evidence(case, lab, bug.limits) as evidence:
+        try:
+            _check_launch(evidence)
+            objection = (
+                validity.object_to_complaints(validity.find_static_complaints(evidence), bug)
+                or symptom.object_to(evidence, bug)
+                or object_to_user_test(evidence)
+                or (confirm and confirm(evidence, bug))
+            )
+        except MissingTool:
+            raise
+        except UserError as error:
+            objection = str(error)
+        return Verdict(False, objection) if objection else Verdict(True, case=evidence.case)
+
+
+def shows(evidence: Evidence, bug: Bug) -> bool | None:
+    """Whether the symptom is there, valid or not.  None if the case cannot be built or run."""
+    return list_symptoms()[bug.kind].shows(evidence, bug)
+
+
+def _detect(evidence: Evidence) -> Bug | None:
+    lab, symptoms = evidence.lab, list_symptoms()
+    if lab.kind:
+        bug = symptoms[lab.kind].detect(evidence)
+        return replace(bug, blame=Blame.UNKNOWN) if bug and bug.blame is Blame.TEST else bug
+    for symptom in symptoms.values():
+        try:
+            bug = symptom.detect(evidence)
+        except UserError:
+            if lab.test is None:
+                raise
+            bug = None
+        if bug and (bug.is_reducible or lab.test is None):
+            return bug
+    return None
+
+
+def _explain_absence(evidence: Evidence) -> Bug:
+    case, lab = evidence.case, evidence.lab
+    if evidence.build.status is Status.REJECTED:
+        errors = [line for line in evidence.build.log.splitlines() if "rror" in line][:5]
+        raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
+    absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"
+    if not evidence.is_runnable or lab.kind not in (None, Kind.JIT_DIVERGENCE, Kind.WRONG_CODE):
+        if evidence.is_ptx and not lab.kind and ".entry" in case.text:
+            raise UserError(
+                f"{case.name} compiles; to run it, add --launch or a line like\n// launch: {EXAMPLE}"
+            )
+        return Bug(Kind.NONE, Blame.UNKNOWN, absent)
+    outcomes = sample(evidence).outcomes if lab.gpu else []
+    failed = next((outcome for outcome in outcomes if not passes(case, outcome)), None)
+    findings = evidence.interpretation.findings
+    if (failed or _needs_no_run(evidence)) and (fault := running.find_test_fault(evidence)):
+        return Bug(Kind.NONE, Blame.TEST, "the test is at fault", reasons=(fault,), findings=findings)
+    if not lab.gpu:
+        raise NeedsGpu(f"{case.name} needs a GPU: it shows no failure without one, and none was found")
+    if not any(outcome.launches for outcome in outcomes):
+        reason = "It launches no kernel, and a run that stays on the host never counts."
+        return Bug(Kind.NONE, Blame.UNKNOWN, "nothing ran on the GPU", reasons=(reason,), actual=outcomes[0])
+    if failed is None:
+        return Bug(Kind.NONE, Blame.UNKNOWN, f"{absent}: it passes on the GPU", actual=outcomes[0])
+    fails_on_host = not evidence.is_ptx and evidence.host.outcome == failed
+    reason = (
+        "It fails in the same way on the host."
+        if fails_on_host
+        else (
+            "No other level, build or machine passes it, so nothing holds a reduction to a bug; give --test."
+        )
+    )
+    blame = Blame.TEST if fails_on_host else Blame.UNKNOWN
+    return Bug(Kind.NONE, blame, f"it fails at every level ({failed})", reasons=(reason,), actual=failed)
+
+
+def _needs_no_run(evidence: Evidence) -> bool:
+    """Whether a fault of the test's own is the verdict even though no failing run was seen."""
+    if evidence.lab.gpu:
+        return False
+    return evidence.is_ptx or bool(evidence.host.faults)
+
+
+def _check_launch(evidence: Evidence) -> None:
+    if evidence.is_ptx:
+        modules = [parse(module) for module in split_image(evidence.case.text)]
+        if evidence.launch:
+            kernels = [each for module in modules for each in module.definitions.values() if each.is_kernel]
+            check_launch(evidence.launch, kernels)
+
+
+def _squeeze(line: str) -> str:
+    return "".join(line.split())

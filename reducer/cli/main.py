@@ -1,0 +1,62 @@
+"""The entry point: one exit status and one message for each way that a command can end."""
+
+import importlib
+import io
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+
+from interestingness.errors import MachineFailure, UserError, VerificationFailed
+from reducer.cli.arguments import parse
+
+
+class Signalled(KeyboardInterrupt):
+    def __init__(self, number: int) -> None:
+        super().__init__(number)
+        self.number = number
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    started = time.monotonic()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    arguments, options = parse(sys.argv[1:] if words is None else words)
+    arguments.started = started
+    for number in _SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
+            signal.signal(number, _stop)
+    try:
+        from interestingness import scratch
+
+        with scratch.session():
+            status: int = importlib.import_module(f"reducer.cli.{arguments.command}").run(arguments, options)
+        return status
+    except Signalled as stop:
+        return _fail(128 + stop.number, "interrupted", stop)
+    except UserError as error:
+        return _fail(2, str(error), error)
+    except VerificationFailed as error:
+        return _fail(3, f"the final verification failed: {error}", error)
+    except (MachineFailure, OSError, MemoryError) as error:
+        return _fail(3, f"the machine failed: {error or 'out of memory'}", error)
+    except Exception as error:
+        traceback.print_exc()
+        return _fail(3, "internal error; please report it with the lines above", error)
+
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def _stop(number: int, _: object) -> None:
+    # A second signal must not cut short the saving of the best result.
+    for each in _SIGNALS:
+        signal.signal(each, lambda *_: None)
+    raise Signalled(number)
+
+
+def _fail(status: int, message: str, error: BaseException) -> int:
+    print(f"reduce-nvptx: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    return status

@@ -1,0 +1,34 @@
+"""Smaller settings for the same text: fewer flags, variables and extra files."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from interestingness.case import Case, Language
+
+_DEFINING = ("-fopenacc", "-fopenmp")
+"""Without these it would be another kind of test."""
+_WITH_ARGUMENT = ("-I", "-D", "-U", "-L", "-l", "-B", "-x", "-include", "-isystem", "-idirafter", "--param")
+
+
+def list_simpler(case: Case) -> Iterator[Case]:
+    """Each with one thing fewer, but the first, which has none of the flags that seldom matter."""
+    groups = _group(case.flags)
+    droppable = [group for group in groups if group[0] not in _DEFINING]
+    unlikely = [group for group in droppable if group[0].startswith(("-W", "-w", "-g", "-D", "-I", "-fdiag"))]
+    for dropped in ([unlikely] if len(unlikely) > 1 else []) + [[group] for group in droppable]:
+        yield replace(case, flags=tuple(flag for group in groups if group not in dropped for flag in group))
+    for variable in case.environment:
+        yield replace(case, environment=tuple(each for each in case.environment if each != variable))
+    for name, text in case.extra_sources:
+        without = replace(case, extra_sources=tuple(each for each in case.extra_sources if each[0] != name))
+        yield without
+        if name.endswith(case.suffix):
+            # A Fortran module must come before its use; a C definition need not.
+            yield without.with_text(text + case.text)
+            if case.language is not Language.FORTRAN:
+                yield without.with_text(case.text + text)
+
+
+def _group(flags: tuple[str, ...]) -> list[tuple[str, ...]]:
+    words = iter(flags)
+    return [(word, next(words, "")) if word in _WITH_ARGUMENT else (word,) for word in words]

@@ -1,0 +1,182 @@
+"""Shrinks one case as far as it goes: our passes and C-Vise in turn, then its settings and its looks."""
+
+import contextlib
+import re
+import secrets
+import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache, partial
+
+from interestingness.bug import Bug, Kind, Verdict
+from interestingness.case import Case, Language
+from interestingness.comparison import list_wrong_bytes
+from interestingness.errors import UserError
+from interestingness.evidence import Evidence
+from interestingness.lab import Lab
+from interestingness.loading import find_language
+from interestingness.toolchain import host
+from reducer import service
+from reducer.engine.search import search
+from reducer.engine.size import sort_key
+from reducer.engine.trials import Test, Trials
+from reducer.engine.workers import retry
+from reducer.passes import settings
+from reducer.passes.edit import Subject
+from reducer.passes.schedule import schedule_for, tidiers_for
+from reducer.watcher import Watcher
+
+_INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*include\b|include[ \t]+['"]).*""", re.M | re.I)
+_NEARLY_MINIMAL, _STILL_LARGE = 40, 150
+"""In tokens.  C-Vise needs seconds to start and stop, which only a larger file repays."""
+
+
+class Shrinker:
+    def __init__(self, trials: Trials, bug: Bug, lab: Lab, watcher: Watcher) -> None:
+        self.trials, self.bug, self.lab, self.watcher = trials, bug, lab, watcher
+        self.notes: list[str] = []
+
+    def shrink(self) -> None:
+        """Raises `OutOfTime` at the deadline, with the best case so far in `trials`."""
+        self._search()
+        if self.trials.best.language is Language.PTX:
+            return
+        self._simplify_settings()
+        self._shrink_extra_sources()
+        self.expand_includes(shrinks=True)
+        while self._polish():
+            self._search()
+
+    def tidy(self) -> None:
+        """Make it pleasant to read.  All rewrites are tried at once first, as they seldom lose the bug."""
+        tidiers = tidiers_for(self.trials.best)
+        steps = [self.trials.best]
+        for tidier in tidiers:
+            steps.append(steps[-1].with_text(tidier(steps[-1])))
+        if not self.attempt(steps[-1]):
+            for tidier in tidiers:
+                self.attempt(self.trials.best.with_text(tidier(self.trials.best)))
+
+    def attempt(self, case: Case) -> bool:
+        """Adopt `case`, whatever its size, if it is interesting."""
+        if case == self.trials.best:
+            return True
+        (answer,) = self.trials.judge_all([case])
+        if answer.interesting:
+            self.trials.adopt(answer.case or case)
+        return answer.interesting
+
+    def expand_includes(self, shrinks: bool) -> None:
+        """A result must stand alone.  It may keep standard headers, where those make it the smaller."""
+        before = self.trials.best
+        includes = _INCLUDE.findall(before.text)
+        is_standard = not any(flag.startswith(("-I", "-i")) for flag in before.flags) and all(
+            "<" in line for line in includes
+        )
+        if not includes or (is_standard and not shrinks):
+            return
+        with contextlib.suppress(UserError):
+            if self.attempt(before.with_text(self.lab.compiler.preprocess(before))) and shrinks:
+                try:
+                    self._search()
+                    self._simplify_settings()
+                finally:
+                    if is_standard and self.trials.key > sort_key(before):
+                        self.trials.adopt(before)
+
+    def _search(self) -> None:
+        self.watcher.stage(
+            "reducing the " + ("PTX" if self.trials.best.language is Language.PTX else "source")
+        )
+        search(self.trials, schedule_for(self.trials.best), self._describe)
+
+    def _simplify_settings(self) -> None:
+        before = self.trials.best
+        while simpler := [each for each in self.trials.judge_all(self._list_simpler()) if each.interesting]:
+            assert simpler[0].case
+            self.trials.adopt(simpler[0].case)
+        if self.trials.best is not before:
+            self._search()
+
+    def _list_simpler(self) -> list[Case]:
+        simpler = list(settings.list_simpler(self.trials.best))
+        if self.bug.kind is Kind.DUMP_SCAN or self.bug.reference_flags:
+            # Any missed optimisation is missed at -O0 too.
+            levels = [flag for flag in self.trials.best.flags if flag.startswith("-O")]
+            return [case for case in simpler if set(levels) <= set(case.flags)]
+        return simpler
+
+    def _shrink_extra_sources(self) -> None:
+        for index, (name, content) in enumerate(self.trials.best.extra_sources):
+            main, language = self.trials.best, find_language(name)
+            if language is None:
+                continue
+            extra = replace(main, name=name, text=content, language=language, extra_sources=())
+            test = partial(_test_extra, self.trials.test, main, index)
+            inner = Trials(extra, test, self.trials.pool, self.trials.deadline)
+            try:
+                search(inner, schedule_for(extra), partial(Subject, runs=False))
+            finally:
+                self.trials.count += inner.count
+            if inner.best is not extra and self.attempt(_with_extra(main, index, inner.best)):
+                self._search()
+
+    def _polish(self) -> bool:
+        """Give C-Vise a turn, and say whether it gained enough to give our passes another."""
+        from reducer.passes import cvise
+
+        before, size = self.trials.best, self.trials.key[0]
+        if before.language is Language.FORTRAN or size <= _NEARLY_MINIMAL:
+            return False
+        if not shutil.which("cvise"):
+            self.notes.append("C-Vise is not installed, so it did not polish the source.")
+            return False
+        self.watcher.stage("polishing with C-Vise")
+        address = f"reduce-nvptx-{secrets.token_hex(12)}"
+        seconds = None if self.trials.deadline == float("inf") else self.trials.deadline - time.monotonic()
+        arguments = before, service.client_command(address), self.trials.pool.width, seconds, lambda _: None
+        threads = ThreadPoolExecutor(1)
+        with service.listen(address) as listener:
+            running = threads.submit(cvise.polish, *arguments, thorough=size > _STILL_LARGE)
+            threads.shutdown(wait=False)
+            while not running.done():
+                service.serve(listener, self.trials, before, self._offer, 0.02)
+        try:
+            running.result()
+        except cvise.CViseFailed as failure:
+            self.notes.append(f"C-Vise gave up: {failure}")
+        return self.trials.key[0] < size
+
+    def _offer(self, _path: object, _read: Case, tested: Case) -> None:
+        self.trials.offer(tested)
+
+    def _describe(self, case: Case) -> Subject:
+        bug, lab = self.bug, self.lab
+        runs = bug.kind in (Kind.JIT_DIVERGENCE, Kind.WRONG_CODE)
+
+        def observe(instrumented: str) -> str | None:
+            if not (runs and bug.runs_on_host):
+                return None
+            return retry(lambda: host.observe(case.with_text(instrumented), lab.compiler, bug.limits.host))
+
+        @cache
+        def wrong_bytes() -> list[tuple[int, int]]:
+            with Evidence(case, lab, bug.limits) as evidence:
+                if not (evidence.launch and bug.passing and bug.failing and runs):
+                    return []
+                right, wrong = (retry(partial(evidence.run, n)) for n in (bug.passing[0], bug.failing[-1]))
+                buffers = [index for index, each in enumerate(evidence.launch.arguments) if each.is_buffer]
+                return [(buffers[index], offset) for index, offset in list_wrong_bytes(right, wrong)]
+
+        return Subject(case, runs, bug.operations, observe, wrong_bytes)
+
+
+def _with_extra(main: Case, index: int, extra: Case) -> Case:
+    sources = list(main.extra_sources)
+    sources[index] = extra.name, extra.text
+    return replace(main, extra_sources=tuple(sources))
+
+
+def _test_extra(test: Test, main: Case, index: int, extra: Case) -> Verdict:
+    return replace(test(_with_extra(main, index, extra)), case=None)
