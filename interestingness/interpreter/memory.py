@@ -1,0 +1,173 @@
+"""Memory: one segment for each variable and allocation, far enough apart that straying from it shows."""
+
+import mmap
+import struct
+from typing import Any
+
+from interestingness.interpreter.findings import CannotJudge
+from interestingness.interpreter.journal import Origin, originate
+from interestingness.interpreter.values import WORLDS, Vague, Value, ones, partly_unset, report_use
+
+PAGE_BITS = 16
+WINDOW_SIZE = 1 << 32
+SHARED, LOCAL, CONST = (0x7E00 + index << 32 for index in range(3))
+WINDOWS = {"": 0, "global": 0, "shared": SHARED, "local": LOCAL, "param": LOCAL, "const": CONST}
+"""What to add to an address of a state space to get the generic one.  Parameters are copied to the stack."""
+GLOBAL = 0x7F10 << 32
+FIRST_ADDRESSES = {"shared": 1 << 16, "const": 1 << 28, "local": 1 << 29, "global": GLOBAL}
+"""No two spaces use the same number, so a variable's address tells its space."""
+LARGEST = 4 << 30
+_MAPPED_FROM = 1 << 18
+
+CODECS = {size: struct.Struct("<" + code) for size, code in {1: "B", 2: "H", 4: "I", 8: "Q"}.items()}
+
+
+def to_generic(address: int) -> int:
+    """The generic address of a variable."""
+    if address >= WINDOW_SIZE:
+        return address
+    space = next((name for name in ("local", "const") if address >= FIRST_ADDRESSES[name]), "shared")
+    return address + WINDOWS[space]
+
+
+def place(top: int, size: int, align: int, layout: int) -> tuple[int, int]:
+    """An address from `top` on, and the next top, which leaves a free page between the two.
+
+    Layouts differ in every bit that the alignment leaves free.
+    """
+    address = top + (-align * (top >> PAGE_BITS | 1) & ones(PAGE_BITS) if layout else 0)
+    return address, (address + size >> PAGE_BITS) + 2 << PAGE_BITS
+
+
+def _zeros(size: int) -> Any:
+    if size < _MAPPED_FROM:
+        return bytearray(size)
+    try:
+        return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE)
+    except (OSError, OverflowError):
+        raise CannotJudge(f"there is no room for {size} bytes") from None
+
+
+class Segment:
+    """`plain` is 0xFF for each byte that `data` tells all about.  Any other byte is in `vague` (a value and
+    the index of the byte in it), or else was never written.  Entries of `vague` under plain bytes are stale.
+    """
+
+    __slots__ = ("base", "data", "name", "plain", "size", "space", "vague")
+
+    def __init__(self, name: str, space: str, base: int, size: int, zeroed: bool = False) -> None:
+        if size > (LARGEST >> 4 if zeroed else LARGEST):
+            raise CannotJudge(f"{name} is too large, at {size} bytes")
+        self.name, self.space, self.base, self.size = name, space, base, size
+        self.data = _zeros(size)
+        self.plain = bytearray(b"\xff") * size if zeroed else _zeros(size)
+        self.vague: dict[int, tuple[Vague, int]] = {}
+
+    @property
+    def pages(self) -> range:
+        return range(self.base >> PAGE_BITS, (self.base + self.size >> PAGE_BITS) + 1)
+
+    def write(self, offset: int, data: bytes) -> None:
+        self.data[offset : offset + len(data)] = data
+        self.plain[offset : offset + len(data)] = b"\xff" * len(data)
+
+    def read(self, offset: int, size: int) -> bytes:
+        """Hand bytes to the host, which makes them a result."""
+        for at, (value, byte) in self.vague.items():
+            handed_on = value.origin.kind == "unset-memory" and value.origin.what.endswith(ALLOCATION)
+            if offset <= at < offset + size and not self.plain[at] and not handed_on:
+                worlds = {each >> 8 * byte & 255 for each in value.worlds}
+                if value.unset >> 8 * byte & 255 or len(worlds) > 1:
+                    report_use(value, "the results in memory")
+        return bytes(self.data[offset : offset + size])
+
+    def load(self, offset: int, size: int) -> Value:
+        unpack = CODECS[size].unpack_from
+        value, plain = unpack(self.data, offset)[0], unpack(self.plain, offset)[0]
+        if plain == (1 << 8 * size) - 1:
+            return value
+        worlds, unset = [value & plain] * WORLDS, 0
+        origin: Origin | None = None
+        parts = [self.vague.get(offset + byte) for byte in range(size)]
+        if not plain and (first := parts[0]) and parts == [(first[0], byte) for byte in range(size)]:
+            if not (first[0].unset | max(first[0].worlds)) >> 8 * size:
+                return first[0]
+        for byte, part in enumerate(parts):
+            if plain >> 8 * byte & 1:
+                continue
+            if not part:
+                unset |= 255 << 8 * byte
+                origin = originate("unset-memory", f"unset memory in {self.name}")
+                continue
+            whole, index = part
+            for world in range(WORLDS):
+                worlds[world] |= (whole.worlds[world] >> 8 * index & 255) << 8 * byte
+            lacking = whole.unset >> 8 * index & 255
+            unset |= lacking << 8 * byte
+            origin = whole.origin if lacking or not origin else origin
+        assert origin
+        if unset or worlds.count(worlds[0]) == WORLDS:
+            return partly_unset(worlds[0], unset, origin)
+        return Vague(tuple(worlds), 0, origin)
+
+    def store(self, offset: int, size: int, value: Value) -> bool:
+        """Tell whether that changed anything.  Bits beyond the size are dropped."""
+        codec, mask = CODECS[size], (1 << 8 * size) - 1
+        if type(value) is Vague and (self.space == "local" or value.unset or len(set(value.worlds)) > 1):
+            changed = codec.unpack_from(self.data, offset)[0] != value.value & mask
+            codec.pack_into(self.data, offset, value.value & mask)
+            codec.pack_into(self.plain, offset, 0)
+            for byte in range(size):
+                self.vague[offset + byte] = (value, byte)
+            return bool(changed)
+        value = (value.value if type(value) is Vague else value) & mask
+        if codec.unpack_from(self.plain, offset)[0] != mask:
+            codec.pack_into(self.plain, offset, mask)
+        elif codec.unpack_from(self.data, offset)[0] == value:
+            return False
+        codec.pack_into(self.data, offset, value)
+        return True
+
+
+ALLOCATION = "an allocation of the host's"
+"""Copying its unset bytes about and back to the host is as harmless as leaving them where they are."""
+
+Pages = dict[int, Segment]
+
+
+def map_segment(pages: Pages, segment: Segment) -> None:
+    for page in segment.pages:
+        pages[page] = segment
+
+
+class Memory:
+    """Global and constant memory."""
+
+    def __init__(self, layout: int) -> None:
+        self.layout = layout
+        self.pages: Pages = {}
+        self.changes = 0
+        """Grows whenever a store to any space changes something."""
+        self._tops = {
+            space: first + layout * (0x155 << PAGE_BITS) for space, first in FIRST_ADDRESSES.items()
+        }
+        self._tops["global"] -= layout * (0x2AAA << 32)
+        self.stack_bottom = self._tops["local"]
+
+    def reserve(self, space: str, size: int, align: int) -> int:
+        """An address within a state space."""
+        address, self._tops[space] = place(self._tops[space], size, align, self.layout)
+        return address
+
+    def allocate(self, name: str, space: str, size: int, align: int, zeroed: bool = False) -> Segment:
+        segment = Segment(name, space, WINDOWS[space] + self.reserve(space, size, align), size, zeroed)
+        map_segment(self.pages, segment)
+        return segment
+
+    def free(self, address: int, name: str) -> bool:
+        segment = self.pages.get(address >> PAGE_BITS)
+        if not segment or segment.base != address or segment.name != name:
+            return False
+        for page in segment.pages:
+            del self.pages[page]
+        return True

@@ -1,0 +1,211 @@
+"""The state of a launch.
+
+A warp runs in lockstep, as GCC's code expects.  Where its lanes part, each *strand* takes a copy of the
+registers; strands that reach the same block through the same calls are merged again.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from interestingness.interpreter.journal import Journal, Site
+from interestingness.interpreter.memory import LOCAL, Memory, Pages, Segment, map_segment, place
+from interestingness.interpreter.values import (
+    WARP_SIZE,
+    LaneSet,
+    Registers,
+    Value,
+    lane_set,
+    ones,
+    unset_register,
+)
+from interestingness.machine import Dimensions
+
+if TYPE_CHECKING:
+    from interestingness.interpreter.image import Image, Linked
+    from interestingness.interpreter.routine import Block
+    from interestingness.interpreter.trace import Trace
+
+Clock = dict[int, int]
+"""For each warp, the last of its times that is known to be past.  Never changed."""
+
+
+@dataclass(eq=False, slots=True)
+class Grid:
+    journal: Journal
+    memory: Memory
+    image: Image
+    size: Dimensions
+    block_size: Dimensions
+    dynamic_shared: int
+    converges: bool
+    """Whether lanes are ordered by parting and meeting again, as they were before sm_70."""
+    redundant: bool
+    """Whether all lanes of a warp act as one thread, as under -muniform-simt."""
+    trace: Trace | None
+    output: bytearray = field(default_factory=bytearray)
+    history: dict[int, Any] = field(default_factory=dict)
+    releases: dict[int, Any] = field(default_factory=dict)
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.size) * math.prod(self.block_size)
+
+
+class Team:
+    """A thread block."""
+
+    def __init__(self, grid: Grid, number: int) -> None:
+        self.grid, self.number = grid, number
+        self.pages: Pages = {}
+        self.history: dict[int, Any] = {}
+        self.releases: dict[int, Any] = {}
+        self.barriers: dict[int, Any] = {}
+        threads = math.prod(grid.block_size)
+        self.warps = [
+            Warp(self, start // WARP_SIZE, min(WARP_SIZE, threads - start))
+            for start in range(0, threads, WARP_SIZE)
+        ]
+
+
+class Warp:
+    def __init__(self, team: Team, index: int, lanes: int) -> None:
+        self.team, self.grid, self.index = team, team.grid, index
+        self.first_thread = team.number * math.prod(team.grid.block_size) + index * WARP_SIZE
+        self.alive = ones(lanes)
+        self.ready: list[Strand] = []
+        self.waiting: list[Strand] = []
+        """At a barrier or a collective instruction."""
+        self.spinning: list[Strand] = []
+        self.spun_at = 0
+        """The memory's count of changes when the first of `spinning` was seen to repeat itself."""
+        self.overruns = 0
+        self.polled = False
+        self.stacks: list[Pages] = [{} for _ in range(lanes)]
+        self.specials: dict[str, Value] = {}
+        self.shares = team.grid.threads > 1
+        self.time = 1
+        self.clock: Clock = {}
+        self.meetings: dict[int, int] = {}
+        """For each set of lanes that has synchronised: the last time before it did."""
+        self.fenced = False
+
+    def meet(self, mask: int) -> None:
+        if mask == self.alive:
+            self.meetings = {ones(WARP_SIZE): self.time}
+        else:
+            self.meetings[mask] = self.time
+        self.time += 1
+
+
+@dataclass(eq=False, slots=True)
+class Caller:
+    """A suspended activation.  Strands that parted after the call share it, and copy it as they return."""
+
+    code: Linked
+    block: Block
+    registers: Registers
+    caller: Caller | None
+    top: int
+    mask: int
+    results: Sequence[str]
+    depth: int
+    path: tuple[int, ...] | None = None
+
+    def find_path(self) -> tuple[int, ...]:
+        path: tuple[int, ...] = ()
+        pending: list[Caller] = []
+        caller: Caller | None = self
+        while caller and not (path := caller.path or ()):
+            pending.append(caller)
+            caller = caller.caller
+        for each in reversed(pending):
+            each.path = path = (*path, each.block.find_rank())
+        return path
+
+
+class Strand:
+    __slots__ = ("at", "block", "caller", "code", "lanes", "registers", "request", "top", "warp")
+
+    def __init__(self, warp: Warp, lanes: LaneSet, caller: Caller | None, top: int) -> None:
+        self.warp, self.lanes, self.caller, self.top = warp, lanes, caller, top
+        self.code: Linked
+        self.registers: Registers
+        self.block: Block
+        self.at = 0
+        """The index, in its block, of the instruction under way."""
+        self.request: Any = None
+        """What it is waiting for."""
+
+    def locate(self) -> Site:
+        return self.block.locate(self.at)
+
+    def find_path(self) -> tuple[int, ...]:
+        """The strand with the least path is furthest behind."""
+        rank = self.block.find_rank()
+        return (*self.caller.find_path(), rank) if self.caller else (rank,)
+
+    def enter(self, code: Linked) -> Block:
+        self.code, self.registers = code, code.symbols.copy()
+        for key, variable in code.routine.locals:
+            self.registers[key] = self.push(variable.name, variable.size, code.routine.align(variable))
+        return code.routine.blocks[0]
+
+    def push(self, name: str, size: int, align: int) -> int:
+        """Fresh local memory for each lane, until the function returns."""
+        grid = self.warp.grid
+        address, self.top = place(self.top, size, align, grid.memory.layout)
+        grid.journal.work += self.lanes.count * (8 + (size >> 11))
+        for lane in self.lanes.indices:
+            map_segment(self.warp.stacks[lane], Segment(name, "local", LOCAL + address, size))
+        return address
+
+    def split(self, mask: int) -> Strand:
+        """Give some of the lanes to a new strand."""
+        if self.warp.grid.converges:
+            self.warp.meet(self.lanes.mask)
+        other = Strand(self.warp, lane_set(mask), self.caller, self.top)
+        other.code, other.block, other.at = self.code, self.block, self.at
+        other.registers = self.registers.copy()
+        self.lanes = lane_set(self.lanes.mask & ~mask)
+        return other
+
+    def is_beside(self, other: Strand) -> bool:
+        mine, theirs = self.caller, other.caller
+        while mine is not theirs and mine and theirs and mine.block.following is theirs.block.following:
+            mine, theirs = mine.caller, theirs.caller
+        return self.block is other.block and mine is theirs
+
+    def absorb(self, other: Strand) -> None:
+        """Take the lanes of a strand that is beside this one."""
+        mask = self.lanes.mask | other.lanes.mask
+        self._blend(self.registers, other.registers, other.lanes, self.code)
+        self.top = max(self.top, other.top)
+        mine, theirs = self.caller, other.caller
+        callee: Strand | Caller = self
+        while mine and theirs and mine is not theirs:
+            registers, top = mine.registers.copy(), max(mine.top, theirs.top)
+            self._blend(registers, theirs.registers, other.lanes, mine.code)
+            both = Caller(mine.code, mine.block, registers, mine.caller, top, mask, mine.results, mine.depth)
+            callee.caller = both
+            callee = both
+            mine, theirs = mine.caller, theirs.caller
+        self.lanes = lane_set(mask)
+        if self.warp.grid.converges:
+            self.warp.meet(mask)
+
+    def _blend(self, mine: Registers, theirs: Registers, lanes: LaneSet, code: Linked) -> None:
+        self.warp.grid.journal.work += 20 + len(mine) // 4
+        if mine.keys() != theirs.keys():
+            widths = code.routine.widths
+            for registers, others in ((mine, theirs), (theirs := theirs.copy(), mine)):
+                for key in others.keys() - registers.keys():
+                    registers[key] = unset_register(key, widths[key]) if key in widths else others[key]
+        blend, own = lanes.blend, self.lanes.blend
+        fewer = lanes.count <= self.lanes.count
+        for key, value in theirs.items():
+            if value is not (old := mine[key]):
+                mine[key] = blend(value, old) if fewer else own(old, value)

@@ -1,0 +1,86 @@
+"""Steps that also fill the trace.  Runs without one never come here."""
+
+from functools import lru_cache
+
+from interestingness.interpreter.operands import Step
+from interestingness.interpreter.routine import ENDS_BLOCK, Block
+from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.translate import Translation
+from interestingness.interpreter.values import Registers, Value, in_lane, in_world, unset_bits
+
+_MOST_STEPS = 200_000
+"""For one thread."""
+_TRACING_WORK = 4
+
+
+@lru_cache(maxsize=1 << 12)
+def traced_steps(block: Block) -> list[tuple[int, Step]]:
+    steps = [
+        (at, _traced(block, position, translation, instruction.opcode in ENDS_BLOCK))
+        for at, ((position, instruction, _), translation) in enumerate(
+            zip(block.items, block.translations, strict=True)
+        )
+    ]
+    if block.items[-1][0] == block.routine.function.end - 1:
+        steps.pop()  # The return that a closing brace implies is no statement.
+    return steps + block.plain[len(steps) :]
+
+
+def _known(value: Value, lane: int) -> int | None:
+    value = in_lane(value, lane)
+    return None if value is None or unset_bits(value) else in_world(value, 0)
+
+
+def record_results(strand: Strand) -> None:
+    """Complete the last step of a strand that had to wait for its results."""
+    warp, trace = strand.warp, strand.warp.grid.trace
+    written = strand.block.translations[-1].written
+    if trace and written and not trace.truncated:
+        for lane in strand.lanes.indices:
+            if steps := trace.steps.get(warp.first_thread + lane):
+                steps[-1] = (steps[-1][0], tuple(_known(strand.registers.get(key), lane) for key in written))
+
+
+def _traced(block: Block, position: int, translation: Translation, ends: bool) -> Step:
+    step, _, guard, written, locate, _ = translation
+    module = block.routine.module
+
+    def traced(registers: Registers, strand: Strand) -> object:
+        warp = strand.warp
+        grid, first, lanes = warp.grid, warp.first_thread, strand.lanes.indices
+        trace = grid.trace
+        assert trace
+        place = (grid.journal.modules[module], position)
+        trace.reached.add(place)
+        if guard:
+            predicate = registers[guard[0]]
+            passed = [lane for lane in lanes if in_world(in_lane(predicate, lane), 0) != guard[1]]
+            ways = trace.guards.setdefault(place, set())
+            ways.update([True] * bool(passed) + [False] * (len(passed) < len(lanes)))
+            if any(unset_bits(each) for each in strand.lanes.each(predicate)):
+                ways.update((True, False))
+            lanes = passed
+        followed = [lane for lane in lanes if first + lane in trace.steps] if trace.steps else []
+        address = locate(registers, strand) if locate and followed else None
+        histories = [trace.steps[first + lane] for lane in followed]
+        if any(len(history) >= _MOST_STEPS for history in histories):
+            trace.truncated = True
+            return step(registers, strand)
+        for history in histories:
+            history.append((place, ()))
+        try:
+            following = step(registers, strand)
+        except KeyError:
+            for history in histories:
+                history.pop()
+            raise
+        for lane, history in zip(followed, histories, strict=True):
+            if written and not (ends and following is None):
+                history[-1] = (place, tuple(_known(registers.get(key), lane) for key in written))
+            if address is not None:
+                trace.addresses.setdefault(first + lane, {})[len(history) - 1] = in_world(
+                    in_lane(address, lane), 0
+                )
+        return following
+
+    return traced
