@@ -1,0 +1,14 @@
+"""Delete comments."""
+
+from collections.abc import Iterator
+
+from reducer.passes.c.editing.render import erasure, joined
+from reducer.passes.c.model.program import analyse
+from reducer.passes.chunks import chunks
+from reducer.passes.edit import Edit, Subject
+
+
+def delete_comments(subject: Subject) -> Iterator[Edit]:
+    text = subject.text
+    for run in chunks(analyse(subject).comments):
+        yield joined(text, (erasure(text, comment.start, comment.end) for comment in run))

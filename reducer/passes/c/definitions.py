@@ -1,0 +1,161 @@
+"""Delete what is defined outside functions, together with its uses."""
+
+from collections.abc import Iterator, Sequence
+
+from reducer.passes.c.editing.cleanup import is_listed
+from reducer.passes.c.editing.draft import Pieces, Plan, deletion
+from reducer.passes.c.editing.places import substitution
+from reducer.passes.c.model.effects import is_pure, signals, whole_access, write_to
+from reducer.passes.c.model.names import Kind, Symbol
+from reducer.passes.c.model.program import Program, remembered
+from reducer.passes.c.model.syntax import Node, is_statement, wrapped
+from reducer.passes.c.model.types import type_of
+from reducer.passes.chunks import chunks
+
+_PARTS = 12
+_SCOPES = ("translation_unit", "declaration_list", "field_declaration_list")
+
+
+def sweep(program: Program) -> Iterator[Plan]:
+    """The empty plan, for the clean-up alone."""
+    yield {}
+
+
+def keep_few_functions(program: Program) -> Iterator[Plan]:
+    """Most bugs lie in one function.  Keep each in turn with all that it calls, or each part of many."""
+    functions = [symbol for symbol in dict.fromkeys(program.functions.values()) if symbol.name != "main"]
+    spared = _closure(program, [use for use in signals(program, None) if program.runs], upwards=True)
+    functions = [symbol for symbol in functions if symbol not in spared]
+    size = -(-len(functions) // _PARTS)
+    parts = [functions[start : start + size] for start in range(0, len(functions), size or 1)]
+    seen = set()
+    for part in sorted(parts, key=lambda part: sum(one.declarations[-1].holder.length for one in part)):
+        names = [symbol.declarations[-1].name for symbol in part]
+        kept = _closure(program, names, upwards=False)
+        if program.runs:
+            kept |= _closure(program, names, upwards=True)
+        doomed = tuple(symbol for symbol in functions if symbol not in kept)
+        if not program.runs and program.main:
+            doomed += (program.functions[program.main],)
+        if len(doomed) > 1 and doomed not in seen:
+            seen.add(doomed)
+            yield without(program, doomed)
+
+
+def delete_functions(program: Program) -> Iterator[Plan]:
+    functions = dict.fromkeys(program.functions.values())
+    for run in chunks(
+        [symbol for symbol in functions if symbol.name != "main" or not program.runs], whole=False
+    ):
+        yield without(program, run)
+
+
+def delete_variables(program: Program) -> Iterator[Plan]:
+    """Globals, arrays and structures, which the deletion of statements is slow to set free."""
+    variables = [
+        symbol
+        for symbol in program.symbols
+        if symbol.kind is Kind.VARIABLE
+        and symbol.uses
+        and not (symbol.function and type_of(program, symbol.uses[0]).is_number)
+    ]
+    for run in chunks(variables):
+        yield without(program, run)
+
+
+def delete_unused(program: Program) -> Iterator[Plan]:
+    """Whatever stands outside functions, or in a class, and declares nothing that is used elsewhere."""
+    units = [
+        node
+        for scope in program.nodes(*_SCOPES)
+        if scope.type != "field_declaration_list" or program.is_cxx
+        for node in scope.children
+        if node.type != "pragma" and node is not program.main and not _is_needed(program, node)
+    ]
+    for run in chunks(units):
+        yield deletion(*run)
+
+
+def without(program: Program, symbols: Sequence[Symbol]) -> Plan:
+    """A use goes with its statement if that can be spared, and else becomes a constant."""
+    plan: dict[Node, Pieces] = {}
+    for symbol in symbols:
+        for declared in symbol.declarations:
+            holder = declared.holder
+            while holder.parent.type == "template_declaration":
+                holder = holder.parent
+            plan[declared.declarator if holder.type in ("declaration", "field_declaration") else holder] = ()
+    doomed = {name for node in plan for name in program.names_in(node)}
+    for symbol in symbols:
+        for use in symbol.uses:
+            if use not in doomed:
+                plan |= _without_use(program, use)
+    return plan
+
+
+def _without_use(program: Program, use: Node) -> Plan:
+    if is_listed(use):
+        return deletion(use.parent)
+    while use.field in ("name", "field"):
+        use = use.parent
+    node = write_to(program, use) or whole_access(program, use)
+    while node.field in ("function", "argument") and node.parent.type != "unary_expression":
+        node = wrapped(node.parent)
+    if node.parent.type == "assignment_expression" and node.field == "left":
+        node = wrapped(node.parent)
+    statement = next((above for above in node.ancestors() if is_statement(above)), None)
+    if statement and statement.type == "expression_statement" and _is_spare(program, statement, node):
+        return deletion(statement)
+    kind = type_of(program, node)
+    is_record = isinstance(kind.base, Node) and not kind.shape
+    return {} if is_record else substitution(node, "0")
+
+
+def _is_spare(program: Program, statement: Node, part: Node) -> bool:
+    """Whether it holds no other call or effect that may be the one that matters."""
+    calls = (node for node in statement.walk() if node.type == "call_expression" and not part.contains(node))
+    return not any(
+        ((callee := program.callee(call)) and callee.definition) or not is_pure(program, call)
+        for call in calls
+    )
+
+
+def _is_needed(program: Program, unit: Node) -> bool:
+    for name in program.names_in(unit):
+        symbol = program.symbol[name]
+        is_declared_here = symbol.function is None and any(
+            one.name is name for one in symbol.declarations[-8:]
+        )
+        is_prototype = (
+            unit.type == "declaration"
+            and symbol.definition
+            and symbol.uses
+            and symbol.definition.start < symbol.uses[0].start
+        )
+        if is_declared_here and not is_prototype and not all(map(unit.contains, symbol.uses)):
+            return True
+    return False
+
+
+def _closure(program: Program, names: list[Node], upwards: bool) -> set[Symbol]:
+    """The functions that hold these names, and all that call them, or else all that they call."""
+    holders = (name.enclosing("function_definition") for name in names)
+    stack = [program.functions[holder] for holder in holders if holder in program.functions]
+    found = set(stack)
+    while stack:
+        following = (_callers if upwards else _callees)(program, stack.pop()) - found
+        found |= following
+        stack += following
+    return found
+
+
+@remembered
+def _callers(program: Program, function: Symbol) -> set[Symbol]:
+    holders = (use.enclosing("function_definition") for use in function.uses)
+    return {program.functions[holder] for holder in holders if holder in program.functions}
+
+
+@remembered
+def _callees(program: Program, function: Symbol) -> set[Symbol]:
+    names = (name for declared in function.declarations for name in program.names_in(declared.holder))
+    return {symbol for symbol in map(program.symbol.__getitem__, names) if symbol.kind is Kind.FUNCTION}

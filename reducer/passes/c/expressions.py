@@ -1,0 +1,155 @@
+"""Replace an expression by one of its operands, or by a constant."""
+
+import re
+from collections.abc import Iterator
+
+from reducer.passes.c.editing.draft import Pieces, Plan
+from reducer.passes.c.editing.places import in_directed_header, level_of, needed_level, substitution, values
+from reducer.passes.c.model.effects import WRITES, is_pure, stops
+from reducer.passes.c.model.program import Program, arguments_of, remembered
+from reducer.passes.c.model.syntax import LITERALS, LOOPS, Node, statements, unwrapped, wrapped
+from reducer.passes.c.model.types import UNKNOWN, type_of
+
+
+def hoist_operands(program: Program) -> Iterator[Plan]:
+    for node in replaceable(program, None):
+        for operand in _operands(program, node):
+            yield substitution(node, operand)
+
+
+def make_constants(program: Program) -> Iterator[Plan]:
+    """0 or 1, whichever is less likely to be undefined, or to be folded into nothing."""
+    for node in replaceable(program, None):
+        kind, place = type_of(program, node), wrapped(node)
+        if node.type in LITERALS or place.parent.type == "expression_statement" or place.field == "condition":
+            continue
+        if node.type == "identifier" and len(program.symbol[node].uses) > 1:
+            continue
+        if kind.is_number or (kind == UNKNOWN and place.parent.type == "binary_expression"):
+            yield substitution(node, "0" if place.field == "index" or not program.runs else "1")
+        elif kind.is_scalar and place.field != "argument":
+            yield substitution(node, "0")
+
+
+def shorten_literals(program: Program) -> Iterator[Plan]:
+    for node in replaceable(program, None):
+        if node.type == "number_literal" and (node.length > 2 or program[node].startswith("-")):
+            yield {node: ("1",)}
+    for node in program.nodes("string_literal"):
+        formats = "".join(re.findall(r"%[^a-zA-Z%]*[hlztj]*[a-zA-Z]", program[node]))
+        ending = "\\n" * program[node].endswith('\\n"')
+        if node.parent.type == "argument_list" and len(formats + ending) + 2 < node.length:
+            yield {node: (f'"{formats}{ending}"',)}
+
+
+def drop_punctuation(program: Program) -> Iterator[Plan]:
+    """Parentheses and casts that say nothing, all at once."""
+    plan: dict[Node, Pieces] = {}
+    for node in program.nodes("parenthesized_expression", "cast_expression"):
+        if node.parent.type == "parenthesized_expression" and node.type != "cast_expression":
+            continue
+        if node.type == "cast_expression":
+            value = node.child("value")
+            if (
+                value
+                and _is_idle_cast(program, node, value)
+                and node.parent.type != "parenthesized_expression"
+            ):
+                plan |= substitution(node, value)
+        elif node.parent not in plan and _is_idle_bracket(program, node):
+            plan[node] = (unwrapped(node),)
+    if plan:
+        yield plan
+
+
+@remembered
+def replaceable(program: Program, _: None) -> list[Node]:
+    """The values that may change, the longest first."""
+    found = (node for node in values(program, None) if not _is_fixed(program, node))
+    return sorted(found, key=lambda node: -node.length)
+
+
+def checked_value(program: Program, comparison: Node) -> Node | None:
+    """EXPR, if this is the condition of `if (EXPR != CONSTANT) abort ();`."""
+    branch = comparison.parent.child("consequence") if comparison.field == "condition" else None
+    constant = comparison.child("right")
+    if comparison.operator != "!=" or not branch or not constant or program.names_in(constant):
+        return None
+    inner = statements(branch)
+    is_check = inner and (stops(program, inner[-1]) or inner[-1].type == "return_statement")
+    return comparison.child("left") if is_check else None
+
+
+def _is_fixed(program: Program, node: Node) -> bool:
+    """The frame of a check, what steers a loop, and a statement's own assignment."""
+    place = wrapped(node)
+    parent = place.parent
+    if place.field == "right" and checked_value(program, parent):
+        return True
+    if checked_value(program, place):
+        return program[place.child("right")].rstrip("uUlL") != "0"
+    if parent.type in LOOPS or (
+        parent.parent.type in LOOPS
+        and parent.field != "body"
+        and node.type == "identifier"
+        and place.field != "right"
+    ):
+        return True
+    if parent.type == "expression_statement":
+        return node.type in WRITES and is_pure(program, node.children[-1])
+    return node.type == "identifier" and place.field != "right" and in_directed_header(program, node)
+
+
+def _operands(program: Program, node: Node) -> Iterator[Node]:
+    """Those of a type that fits.  Literals are left to `make_constants`."""
+    kind = type_of(program, node)
+    is_discarded = wrapped(node).parent.type == "expression_statement"
+    inner = arguments_of(node) if node.type == "call_expression" else node.children
+    for operand in map(unwrapped, inner):
+        if (
+            operand.field in ("type", "field")
+            or operand.type.endswith("_list")
+            or node.type == "sizeof_expression"
+        ):
+            continue
+        if (
+            operand.type in LITERALS
+            and node.type != "conditional_expression"
+            and len(inner) > 1 + (node.type == "cast_expression")
+        ):
+            continue
+        own = type_of(program, operand)
+        if is_discarded:
+            fits = not is_pure(program, operand)
+        elif UNKNOWN in (kind, own):
+            fits = node.type in ("binary_expression", "unary_expression", "conditional_expression") or (
+                node.type in ("cast_expression", "call_expression") and not own.shape and not kind.shape
+            )
+        else:
+            fits = kind == own or (kind.is_number and own.is_number and wrapped(node).field != "index")
+        if fits:
+            yield operand
+
+
+def _is_idle_bracket(program: Program, node: Node) -> bool:
+    inner = unwrapped(node)
+    if inner is node or inner.type == "compound_statement" or node.parent.type == "sizeof_expression":
+        return False
+    if node.field == "function" or (inner.type == "identifier" and not program.symbol[inner].declarations):
+        return False
+    return level_of(inner) >= needed_level(node)
+
+
+def _is_idle_cast(program: Program, cast: Node, value: Node) -> bool:
+    """To the type that the value has, or is about to be given."""
+
+    def spelling(node: Node | None) -> str:
+        symbol = program.symbol.get(node) if node else None
+        is_number = symbol and symbol.declarations and type_of(program, node).is_number
+        return program[symbol.declarations[-1].holder.child("type")] if symbol and is_number else ""
+
+    parent, wanted = cast.parent, program[cast.child("type")]
+    if parent.type == "return_statement" and (function := parent.enclosing("function_definition")):
+        return wanted == program[function.child("type")] and type_of(program, value).is_number
+    is_assigned = parent.type == "init_declarator" or (parent.operator == "=" and cast.field == "right")
+    return wanted in (spelling(value), spelling(parent.children[0]) if is_assigned else "")

@@ -1,0 +1,146 @@
+"""Inline functions, and take away their parameters and results."""
+
+from collections.abc import Iterator
+
+from reducer.passes.c.editing.cleanup import parameter_lists
+from reducer.passes.c.editing.draft import Piece, Pieces, Plan, deletion
+from reducer.passes.c.editing.places import splice, substitution
+from reducer.passes.c.model.effects import is_pure, write_to
+from reducer.passes.c.model.names import Kind, Symbol, parameters_of
+from reducer.passes.c.model.program import Program, arguments_of, body_of
+from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, wrapped
+from reducer.passes.c.model.types import VOID, result_type, type_of
+
+
+def inline_functions(program: Program) -> Iterator[Plan]:
+    """Those that are called once.  Constant arguments become globals, which keeps them from being folded."""
+    for function, symbol in program.functions.items():
+        call, body = only_call(program, symbol), body_of(function)
+        returns = [node for node in function.walk() if node.type == "return_statement"] if call else []
+        if not call or function.contains(call) or returns not in ([], body[-1:]):
+            continue
+        bound = list(zip(_parameters(program, function), arguments_of(call), strict=False))
+        result = returns[0].children[-1] if returns and returns[0].children else None
+        rest = body[: len(body) - len(returns)]
+        gone = deletion(*(_with_template(declared.holder) for declared in symbol.declarations))
+        is_constant = bound and not any(program.names_in(argument) for _, argument in bound)
+        if is_constant and program.runs and (plan := _unfolding(program, function, call, (), rest, result)):
+            yield {**gone, **plan, _with_template(function): _declarations(bound)}
+        if result and not rest and (uses := _substitutions(program, bound)) is not None:
+            yield {**gone, **uses, **substitution(call, result)}
+        elif plan := _unfolding(program, function, call, _declarations(bound), rest, result):
+            yield {**gone, **plan}
+
+
+def delete_parameters(program: Program) -> Iterator[Plan]:
+    """One that is unused, or that is always given the same constant, which takes its place."""
+    for symbol, declared in program.declared(Kind.PARAMETER):
+        function = program.functions.get(symbol.function) if symbol.function else None
+        lists = parameter_lists(program, function) if function else None
+        if (
+            not lists
+            or (function and function.name == "main")
+            or any(write_to(program, use) for use in symbol.uses)
+        ):
+            continue
+        items = [items[declared.holder.parent.children.index(declared.holder)] for items in lists]
+        arguments = [item for item in items if item.parent.type == "argument_list"]
+        is_constant = len({program[item] for item in arguments}) == 1 and not any(
+            program.symbol[name].function for name in program.names_in(arguments[0])
+        )
+        value: Piece = arguments[0] if is_constant else "0"
+        if not symbol.uses or is_constant or (not program.runs and type_of(program, declared.name).is_number):
+            yield deletion(*items) | {
+                node: new for use in symbol.uses for node, new in substitution(use, value).items()
+            }
+
+
+def empty_parameter_lists(program: Program) -> Iterator[Plan]:
+    """`(void)`, and the parameters of `main`."""
+    lists = [
+        node
+        for node in program.nodes("parameter_list")
+        if [program[one] for one in node.children] == ["void"]
+    ]
+    own = parameters_of(program.main) if program.main else None
+    if own and not any(
+        program.symbol[name].uses and program.symbol[name].function for name in program.names_in(own)
+    ):
+        lists.append(own)
+    if plan := deletion(*(item for node in lists for item in node.children)):
+        yield plan
+
+
+def delete_results(program: Program) -> Iterator[Plan]:
+    """A function whose result no one uses becomes void."""
+    for function, symbol in program.functions.items():
+        calls, kind = program.calls(symbol), result_type(program, function)
+        if function is program.main or calls is None or kind == VOID or kind.shape:
+            continue
+        if all(wrapped(call).parent.type == "expression_statement" for call in calls):
+            plan: dict[Node, Pieces] = {}
+            for node in function.walk():
+                if node.type == "return_statement" and node.children:
+                    value = node.children[-1]
+                    is_last = [node] == body_of(function)[-1:]
+                    plan[node] = (
+                        ("return;",) if not is_last else () if is_pure(program, value) else (value, ";")
+                    )
+            types = (declared.holder.child("type") for declared in symbol.declarations)
+            yield plan | {node: ("void",) for node in types if node}
+
+
+def only_call(program: Program, function: Symbol) -> Node | None:
+    calls = program.calls(function)
+    return calls[0] if calls and len(calls) == 1 and function.definition and not function.is_pinned else None
+
+
+def _parameters(program: Program, function: Node) -> list[Node]:
+    parameters = parameters_of(function)
+    return [node for node in parameters.children if program[node] != "void"] if parameters else []
+
+
+def _with_template(node: Node) -> Node:
+    return node.parent if node.parent.type == "template_declaration" else node
+
+
+def _declarations(bound: list[tuple[Node, Node]]) -> Pieces:
+    return tuple(piece for parameter, value in bound for piece in (parameter, " = ", value, ";\n"))
+
+
+def _substitutions(program: Program, bound: list[tuple[Node, Node]]) -> Plan | None:
+    plan: dict[Node, Pieces] = {}
+    for parameter, value in bound:
+        names = program.names_in(parameter.child("declarator") or parameter)
+        for use in program.symbol[names[-1]].uses if names else ():
+            if write_to(program, use):
+                return None
+            plan |= substitution(use, value)
+    return plan
+
+
+def _unfolding(
+    program: Program, function: Node, call: Node, start: Pieces, body: list[Node], result: Node | None
+) -> Plan:
+    """The body before the statement that holds the call, and the result in the place of the call."""
+    statement = next(
+        (node for node in call.ancestors() if is_statement(node) or node.type == "declaration"), None
+    )
+    caller = call.enclosing("function_definition")
+    if not statement or not caller or statement.type in LOOPS or statement.field == "initializer":
+        return {}
+    own = {
+        symbol.name
+        for symbol in map(program.symbol.__getitem__, program.names_in(function))
+        if symbol.function
+    }
+    if not own.isdisjoint(program[name] for name in program.names_in(caller)):
+        return {}
+    moved = (*start, *(piece for node in body for piece in (node, "\n")))
+    if wrapped(call).parent is statement and statement.type == "expression_statement":
+        has_effect = result and not is_pure(program, result)
+        return splice(statement, (*moved, result, ";") if result and has_effect else moved)
+    if result is None or (statement.pragmas and statement.type != "expression_statement"):
+        return {}
+    old: Pieces = (statement.children[-1], ";") if statement.pragmas else (statement,)
+    return {**substitution(call, result), **(splice(statement, (*moved, *old)) if moved else {})}

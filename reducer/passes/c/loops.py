@@ -1,0 +1,45 @@
+"""Replace a loop by one turn of it."""
+
+from collections.abc import Iterator
+
+from interestingness.directives.syntax import MAPPING_CLAUSES
+from reducer.passes.c.blocks import contents, stray_jumps
+from reducer.passes.c.editing.draft import Pieces, Plan, deletion
+from reducer.passes.c.editing.places import splice
+from reducer.passes.c.model.program import Program
+from reducer.passes.c.model.syntax import LOOPS, Node
+
+_REGIONS = {("omp", "target"), ("acc", "parallel"), ("acc", "kernels"), ("acc", "serial")}
+
+
+def unwrap_loops(program: Program) -> Iterator[Plan]:
+    for loop in sorted(program.nodes(*LOOPS - {"for_range_loop"}), key=lambda node: -node.length):
+        if plan := single_turn(program, loop):
+            yield plan
+
+
+def single_turn(program: Program, loop: Node) -> Plan:
+    """Its initialiser, and its body once.  A construct that offloads the loop offloads those."""
+    start, body = loop.child("initializer"), loop.child("body")
+    if body is None or (program.is_directed(loop) and not loop.pragmas):
+        return {}
+    inner: Pieces = contents(program, body)
+    if start is not None and start.type == "declaration":
+        inner = ("{ ", start, " ", *inner, " }")
+    elif start is not None:
+        inner = (start, "; ", *inner)
+    directives = tuple(piece for pragma in loop.pragmas for piece in _without_loop(program, pragma))
+    return {**splice(loop, inner, directives), **deletion(*stray_jumps(loop, body))}
+
+
+def _without_loop(program: Program, pragma: Node) -> Pieces:
+    directive = program.parallel.get(pragma.start)
+    if directive is None:
+        return ()
+    if {"for", "loop", "simd", "distribute", "taskloop"}.isdisjoint(directive.name):
+        return (pragma,)
+    if (directive.family, directive.name[0]) not in _REGIONS:
+        return ()
+    clauses = zip(directive.clauses, pragma.children, strict=True)
+    kept = (piece for clause, node in clauses if clause.name in MAPPING_CLAUSES for piece in (" ", node))
+    return (f"\n#pragma {directive.family} {directive.name[0]}", *kept, "\n")

@@ -1,0 +1,47 @@
+"""Delete statements."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+
+from reducer.passes.c.editing.draft import Draft, Plan, deletion
+from reducer.passes.c.editing.finish import conclude
+from reducer.passes.c.model.effects import signals
+from reducer.passes.c.model.program import Program, analyse
+from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
+from reducer.passes.chunks import chunks
+from reducer.passes.edit import Edit, Subject
+
+
+def delete_statements(program: Program) -> Iterator[Plan]:
+    """Runs of statements from all blocks, the longest first.  Declarations go when their last use does."""
+    blocks = (_deletable(program, block) for block in program.nodes("compound_statement", "case_statement"))
+    lone = [[node] for node in program.nodes("else_clause")]
+    runs = [sorted(chunks(block), key=_shortness) for block in (*blocks, *lone) if block]
+    for run in heapq.merge(*runs, key=_shortness):
+        yield deletion(*run)
+
+
+def delete_checks(subject: Subject) -> Iterator[Edit]:
+    """A fault or a hang shows without any abort or printf.  No other pass deletes the last of those."""
+    program = analyse(subject)
+    found = (
+        node if is_statement(node) else node.enclosing("expression_statement")
+        for node in signals(program, None)
+    )
+    plan = deletion(*filter(None, found))
+    if program.runs and plan and (edit := conclude(Draft(program, plan))):
+        yield edit
+
+
+def _deletable(program: Program, block: Node) -> list[Node]:
+    found = [node for node in statements(block) if is_statement(node) or node.type in ("pragma", "ERROR")]
+    is_function = block.parent.type == "function_definition" and block.parent is not program.main
+    if found and is_function and found[-1].type == "return_statement" and found[-1].children:
+        found.pop()
+    if block.parent.type == "parenthesized_expression":
+        del found[-1:]
+    return [node for node in found if (block.type in LISTS and not program.is_directed(node)) or node.pragmas]
+
+
+def _shortness(run: Sequence[Node]) -> int:
+    return run[0].start - run[-1].end

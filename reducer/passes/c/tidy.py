@@ -1,0 +1,68 @@
+"""Make a result read as if a GCC developer had typed it."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, count
+
+from interestingness.case import Case
+from reducer.passes.c.layout import lay_out
+from reducer.passes.c.model.names import Kind, Symbol
+from reducer.passes.c.model.program import Program
+from reducer.passes.c.model.syntax import Node
+from reducer.passes.edit import Change, apply
+
+_LETTERS = {Kind.FUNCTION: "fgh", Kind.TAG: "SRU", Kind.TYPEDEF: "TVW", Kind.FIELD: "xyz", Kind.LABEL: "L"}
+_COUNTERS, _VARIABLES = "ijk", "abcdepqrstuvw"
+
+
+def rename(case: Case) -> str:
+    """f, g for functions; a, b, c for variables; i, j for counters.  Names known elsewhere stay."""
+    program = Program(case.text, case.language, runs=False)
+    elsewhere = set(re.findall(r"\w+", " ".join(chain(*case.extra_sources, *case.scans, case.flags))))
+    symbols = [
+        symbol
+        for symbol in program.symbols
+        if _is_ours(program, symbol) and (symbol.function or symbol.name not in elsewhere)
+    ]
+    own = {name for symbol in symbols for name in _names(symbol)}
+    taken = {program[name] for name in program.symbol if name not in own}
+    taken |= {
+        word
+        for node in program.directives
+        if node.type != "pragma"
+        for word in re.findall(r"\w+", program[node])
+    }
+    local: dict[object, set[str]] = {}
+    changes = []
+    for symbol in sorted(symbols, key=lambda symbol: symbol.function is not None):
+        used = local.setdefault(symbol.function, set()) if symbol.function else taken
+        new = next(name for name in _candidates(symbol) if name not in taken and name not in used)
+        used.add(new)
+        changes += [Change(name.start, name.end, new) for name in _names(symbol)]
+    return apply(case.text, changes)
+
+
+def format_text(case: Case) -> str:
+    return lay_out(Program(case.text, case.language, runs=False))
+
+
+def _names(symbol: Symbol) -> list[Node]:
+    return [*(declared.name for declared in symbol.declarations), *symbol.uses]
+
+
+def _is_ours(program: Program, symbol: Symbol) -> bool:
+    if symbol.is_pinned or symbol.kind is Kind.OTHER or symbol.name == "main":
+        return False
+    holders = [declared.holder for declared in symbol.declarations]
+    if symbol.kind is Kind.FUNCTION:
+        return any(holder.type == "function_definition" for holder in holders)
+    return not all(program.has_specifier(holder, "extern") for holder in holders)
+
+
+def _candidates(symbol: Symbol) -> Iterator[str]:
+    is_counter = any(use.parent.field == "update" for use in symbol.uses)
+    letters = _LETTERS.get(symbol.kind, _COUNTERS if is_counter else _VARIABLES)
+    return chain(letters, (f"{letters[0]}{number}" for number in count(1)))
+
+
+TIDY: tuple[Callable[[Case], str], ...] = (rename, format_text)

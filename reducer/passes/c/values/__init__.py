@@ -1,0 +1,1 @@
+"""Passes that use the values seen in a run on the host."""

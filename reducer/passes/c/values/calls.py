@@ -1,0 +1,136 @@
+"""Make `main` do nothing but one of the calls that were seen, and check its result."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reducer.passes.c.editing.draft import Draft, Piece, Pieces
+from reducer.passes.c.editing.finish import Cleaning, conclude
+from reducer.passes.c.model.effects import PRINTS, calls_to, is_pure_function, signals
+from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
+from reducer.passes.c.model.syntax import Node
+from reducer.passes.c.model.types import INTEGER, type_of
+from reducer.passes.c.values.observation import Run, Value, observed
+from reducer.passes.edit import Edit, Subject
+
+_GROUPS = 16
+_LARGEST_GROUP = 8
+_FORMATS = {"int": "%d", "unsigned": "%u", "long": "%ld", "unsigned long": "%lu"}
+_REGIONS = {"omp": "omp target map(from: {})", "acc": "acc parallel copyout({})"}
+
+
+class Call(NamedTuple):
+    pieces: Pieces
+    result: Value
+
+
+def isolate_calls(subject: Subject) -> Iterator[Edit]:
+    """We do not know which call fails.  So many calls are tried in groups, by the sum of their results."""
+    program = analyse(subject)
+    sites = list(_sites(program))
+    run = observed(subject) if sites and program.main and not _is_isolated(program, sites) else None
+    if run is None:
+        return
+    calls = list(
+        {_key(program, call): call for site in sites for call in _calls(program, run, site)}.values()
+    )
+    size = min(-(-len(calls) // _GROUPS), _LARGEST_GROUP)
+    groups = [calls[start : start + size] for start in range(0, len(calls), size)] if size > 1 else []
+    for group in (*groups, *([call] for call in calls)):
+        for body in _drivers(program, group):
+            yield from _as_main(program, body)
+
+
+def _sites(program: Program) -> Iterator[Node]:
+    """The calls of functions that change nothing, the innermost first."""
+    for symbol in dict.fromkeys(program.functions.values()):
+        if symbol.definition and is_pure_function(program, symbol):
+            for use in symbol.uses:
+                while use.field == "name":
+                    use = use.parent
+                if (
+                    use.field == "function"
+                    and type_of(program, use.parent) == INTEGER
+                    and _is_global(program, use)
+                ):
+                    yield use.parent
+
+
+def _is_global(program: Program, node: Node) -> bool:
+    """Whether it means the same in `main`."""
+    symbols = map(program.symbol.__getitem__, program.names_in(node))
+    return not any(
+        symbol.function
+        or any(one.holder.parent.type == "template_parameter_list" for one in symbol.declarations)
+        for symbol in symbols
+    )
+
+
+def _is_isolated(program: Program, sites: list[Node]) -> bool:
+    main = program.main
+    is_short = main and len(body_of(main)) <= 3 and main.contains(sites[0])
+    return bool(len(sites) == 1 and is_short and not any(map(program.names_in, arguments_of(sites[0]))))
+
+
+def _calls(program: Program, run: Run, site: Node) -> Iterator[Call]:
+    arguments, function = arguments_of(site), site.children[0]
+    columns: list[list[Piece]] = []
+    results = run.values(site)
+    for argument in arguments:
+        seen = run.values(argument)
+        if not seen and not _is_global(program, argument):
+            return
+        columns.append([value.literal for value in seen] or [argument] * len(results))
+    for result, *row in zip(results, *columns, strict=False):
+        listed = [piece for value in row for piece in (", ", value)][1:]
+        yield Call((function, " (", *listed, ")"), result)
+
+
+def _key(program: Program, call: Call) -> tuple[Piece, ...]:
+    return tuple(program[piece] if isinstance(piece, Node) else piece for piece in call.pieces)
+
+
+def _drivers(program: Program, group: list[Call]) -> Iterator[Pieces]:
+    """A body for each way in which the program shows a failure."""
+    pieces, result = group[0]
+    if len(group) > 1:
+        bits = max(call.result.bits for call in group)
+        result = Value(sum(call.result.number for call in group) % (1 << bits), bits, is_signed=False)
+        pieces = (
+            Value(0, bits, False).typed_literal,
+            *(one for call in group for one in (" + ", *call.pieces)),
+        )
+    start: Pieces = ()
+    families = {
+        one.family for one in program.parallel.values() if one.family == "acc" or "target" in one.name
+    }
+    if families:
+        name = program.fresh_name()
+        start = (
+            f"{result.type} {name};\n#pragma {_REGIONS[min(families)].format(name)}\n  {name} = ",
+            *pieces,
+            ";\n  ",
+        )
+        pieces = (name,)
+    found = signals(program, None)
+    prints = set(calls_to(program, PRINTS))
+    failures = dict.fromkeys(_failure(program, node) for node in found if node not in prints)
+    for failure in list(failures)[-2:]:
+        yield (*start, "if (", *pieces, f" != {result.typed_literal})\n    {failure};")
+    if any(not use.enclosing("if_statement") for use in prints) or (prints and not failures):
+        yield (*start, f'__builtin_printf ("{_FORMATS[result.type]}\\n", ', *pieces, ");")
+
+
+def _failure(program: Program, signal: Node) -> str:
+    status = re.fullmatch(
+        r"return\s*(\d+)\s*;|\w*exit\s*\(\s*(\d+)\s*\)", program[signal if signal.children else signal.parent]
+    )
+    if status:
+        return f"return {status[1] or status[2]}"
+    return "return 1" if signal.children or "exit" in program[signal] else "__builtin_abort ()"
+
+
+def _as_main(program: Program, body: Pieces) -> Iterator[Edit]:
+    block = program.main.child("body") if program.main else None
+    if block and (edit := conclude(Draft(program, {block: ("{\n  ", *body, "\n}")}), Cleaning.ALL)):
+        yield edit

@@ -1,0 +1,173 @@
+"""Cut away all that comes before some point, and feed in the values seen there.
+
+They come as arguments, or else as globals, so that neither compiler can fold what follows.
+"""
+
+from collections.abc import Iterator
+
+from reducer.passes.c.blocks import stray_jumps
+from reducer.passes.c.editing.cleanup import clean, drop_declarator
+from reducer.passes.c.editing.draft import Draft, Pieces, Plan, deletion
+from reducer.passes.c.editing.finish import conclude, is_silenced
+from reducer.passes.c.editing.liveness import trace_flow, tracked
+from reducer.passes.c.editing.places import substitution
+from reducer.passes.c.editing.render import joined
+from reducer.passes.c.functions import only_call
+from reducer.passes.c.model.names import Kind, Symbol, parameters_of
+from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
+from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
+from reducer.passes.c.model.types import INTEGER, type_of
+from reducer.passes.c.values.constants import constant_values
+from reducer.passes.c.values.observation import Run, Value, observed
+from reducer.passes.edit import Change, Edit, Subject
+
+_TURNS = 6
+"""A statement that ran more often than this is left until the loops round it are gone."""
+_SHORTEST = 12
+"""An expression of fewer characters is hardly longer than a parameter and its argument."""
+
+Input = tuple[str, str, Value]
+"""A type, a name and a value."""
+
+
+def cut_upstream(subject: Subject) -> Iterator[Edit]:
+    """Before each statement in turn, from the last, so that the first to succeed leaves the least."""
+    program = analyse(subject)
+    functions = [node for node in program.functions if tracked(program, node) and len(body_of(node)) > 1]
+    run = (
+        observed(subject)
+        if any(node is not program.main for node in functions) or len(program.functions) == 1
+        else None
+    )
+    for function in sorted(functions, key=lambda node: -node.length) if run else ():
+        points = [
+            node
+            for node in function.walk()
+            if node.type.endswith(
+                ("expression_statement", "if_statement", "for_statement", "return_statement")
+            )
+        ]
+        for point in reversed(points):
+            if (
+                run
+                and 0 < len(run.visits.get(point, ())) <= _TURNS
+                and (plan := _from(program, function, point))
+            ):
+                edits = (_resumed(program, run, function, plan, visit) for visit in run.visits[point])
+                yield from filter(None, dict.fromkeys(edits))
+
+
+def hide_values(subject: Subject) -> Iterator[Edit]:
+    """One expression becomes an input."""
+    program = analyse(subject)
+    run = observed(subject)
+    for node, value in constant_values(program, run) if run else ():
+        function = node.enclosing("function_definition")
+        if function in program.functions and node.length >= _SHORTEST and program.names_in(node):
+            name = program.fresh_name()
+            draft = Draft(program, substitution(node, name))
+            if edit := _fed(draft, function, [(value.type, name, value)]):
+                yield edit
+
+
+def _from(program: Program, function: Node, point: Node) -> Plan:
+    """Only what runs from there on, with the branches and loops round it undone."""
+    plan: dict[Node, Pieces] = {}
+    node = point
+    while node.parent is not function:
+        parent = node.parent
+        if (
+            parent.pragmas
+            or not (is_statement(parent) or parent.type == "else_clause")
+            or parent.type == "case_statement"
+        ):
+            return {}
+        if parent.type in LISTS:
+            for earlier in (one for one in statements(parent) if one.start < node.start):
+                names = (one.children[0] for one in earlier.typed("init_declarator"))
+                stripped = (name for name in names if program.symbol.get(name) in tracked(program, function))
+                plan |= (
+                    deletion(earlier)
+                    if is_statement(earlier)
+                    else {name.parent: (name,) for name in stripped}
+                )
+        elif parent.type != "else_clause":
+            start = [one for one in parent.typed("declaration") if one.field == "initializer"]
+            plan |= {one: (one.children[0],) for holder in start for one in holder.typed("init_declarator")}
+            inner = node.children[-1] if node.type == "else_clause" else node
+            plan |= {
+                parent: ("{ ", *start, inner, " }") if start else (inner,),
+                **deletion(*stray_jumps(parent, node)),
+            }
+        node = parent
+    return plan
+
+
+def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int) -> Edit:
+    draft = Draft(program, plan)
+    if is_silenced(draft):
+        return ()
+    clean(draft, thoroughly=True)
+    call = only_call(program, program.functions[function])
+    inputs = []
+    for symbol in sorted(
+        trace_flow(draft, function).inputs, key=lambda symbol: symbol.declarations[0].name.start
+    ):
+        declared = symbol.declarations[0]
+        value = _next_read(run, symbol, visit)
+        if symbol.kind is Kind.PARAMETER:
+            index = declared.holder.parent.children.index(declared.holder)
+            if call and value and index < len(arguments_of(call)):
+                draft.replace(arguments_of(call)[index], value.literal)
+        elif type_of(program, declared.name) == INTEGER:
+            value = value or Value(0, 32, is_signed=True)
+            specifier = declared.holder.child("type")
+            inputs.append((program[specifier], symbol.name, value))
+            draft.named.update(
+                map(program.symbol.__getitem__, program.names_in(specifier) if specifier else ())
+            )
+            drop_declarator(draft, declared)
+            draft.gone.discard(declared.name)
+            draft.named.add(symbol)
+        else:
+            return ()
+    return _fed(draft, function, inputs)
+
+
+def _next_read(run: Run, symbol: Symbol, visit: int) -> Value | None:
+    """What the variable holds at that moment.  If it is set before it is read, any value will do."""
+    later = [index for use in symbol.uses for index in run.visits.get(use, ()) if index > visit]
+    return run.events[min(later)][1] if later else None
+
+
+def _fed(draft: Draft, function: Node, inputs: list[Input]) -> Edit:
+    program = draft.program
+    edit = conclude(draft)
+    if not edit or not inputs:
+        return edit
+    symbol = program.functions[function]
+    call, parameters = only_call(program, symbol), parameters_of(function)
+    arguments = call.child("arguments") if call else None
+    if (
+        parameters
+        and arguments
+        and len(symbol.declarations) == 1
+        and len(parameters.children) == len(arguments.children)
+    ):
+        comma = "" if all(map(draft.is_deleted, parameters.children)) else ", "
+        additions = [
+            Change(
+                parameters.start + 1,
+                parameters.start + 1,
+                ", ".join(f"{kind} {name}" for kind, name, _ in inputs) + comma,
+            ),
+            Change(
+                arguments.start + 1,
+                arguments.start + 1,
+                ", ".join(value.literal for *_, value in inputs) + comma,
+            ),
+        ]
+    else:
+        lines = "".join(f"{kind} {name} = {value.literal};\n" for kind, name, value in inputs)
+        additions = [Change(function.start, function.start, lines)]
+    return joined(program.text, [*additions, *edit])
