@@ -89,7 +89,7 @@ class _Race:
         return bool(directive.clause("independent")) or not any(c.has("kernels") for c in self.nest)
 
     def _owner(self, depth: int) -> int:
-        """The construct whose private variables are private to each thread of this loop; -1 for the routine."""
+        """The construct whose private variables each thread of this loop has; -1 for the routine."""
         construct = self.nest[depth]
         directive = construct.directive
         if directive.family == "acc":

@@ -95,11 +95,13 @@ def _start(program: str, arguments: list[str], folder: Path, plain: str) -> Iter
     """C-Vise does not clear up on SIGTERM, so its whole process group is killed."""
     environment = {**os.environ, "TMPDIR": plain, "PYTHONUTF8": "1"}
     try:
-        child = pexpect.spawn(program, arguments, cwd=str(folder), env=environment, use_poll=True)
+        child: pexpect.spawn[bytes] = pexpect.spawn(
+            program, arguments, cwd=str(folder), env=environment, use_poll=True
+        )
     except OSError as error:
         raise MachineFailure(f"cannot start cvise: {error.strerror}") from error
     assert child.pid is not None
-    child.ptyproc.delayafterclose = 0
+    child.ptyproc.delayafterclose = 0  # type: ignore[attr-defined]
     child.delayafterread = None
     with scratch.watching(child.pid):
         try:

@@ -1,0 +1,102 @@
+"""Replaces expressions by their operands, or by constants."""
+
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from interestingness.directives.program import Effect
+from reducer.passes import tree
+from reducer.passes.edit import Subject
+from reducer.passes.fortran.editing import OPERATIONS, Changes, fortran_pass, substitute
+from reducer.passes.fortran.flow import is_check
+from reducer.passes.fortran.source import Source, Statement
+from reducer.passes.fortran.types import Type, type_of
+
+_COMPOSITE = (*OPERATIONS, "call_expression", "array_literal")
+_TRANSPARENT = ("parenthesized_expression", "argument_list", "keyword_argument")
+_NOT_VALUES = ("kind", "extent_specifier", "statement_label_reference")
+
+
+def _expressions(source: Source) -> Iterator[tuple[Statement, Node]]:
+    """The values that statements compute, outer ones first."""
+    level = [
+        (statement, child)
+        for statement in source.statements
+        if statement.node and not statement.is_specification
+        for child in statement.node.named_children
+    ]
+    while level:
+        level = [
+            (s, node)
+            for s, node in level
+            if source.statement_at(node.start_byte) is s and node.type not in _NOT_VALUES
+        ]
+        yield from ((s, node) for s, node in level if not _is_set(source, s, node))
+        level = [(statement, child) for statement, node in level for child in node.named_children]
+
+
+def _is_set(source: Source, statement: Statement, node: Node) -> bool:
+    accesses = source.accesses(statement)
+    return any(access.position == node.start_byte and access.effect & ~Effect.READ for access in accesses)
+
+
+def _operands(node: Node, depth: int = 2) -> Iterator[Node]:
+    for child in node.named_children[node.type in ("call_expression", "keyword_argument") :]:
+        if child.type in _TRANSPARENT:
+            yield from _operands(child, depth)
+        else:
+            yield child
+            if depth > 1 and child.type in _COMPOSITE:
+                yield from _operands(child, depth - 1)
+
+
+def _outermost(node: Node) -> Node:
+    """The node with the parentheses round it, but for those that belong to a statement."""
+    while (parent := node.parent) and parent.type == "parenthesized_expression":
+        if not parent.parent or parent.parent.type not in (
+            *OPERATIONS,
+            *_TRANSPARENT,
+            "assignment_statement",
+        ):
+            break
+        node = parent
+    return node
+
+
+def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
+    """An assignment converts numbers and spreads a scalar; elsewhere the type has to stay."""
+    if new is None or old is None:
+        return new == old
+    is_assigned = node.parent is not None and node.parent.type == "assignment_statement"
+    return new == old or (is_assigned and new.is_number and old.category in ("integer", "real"))
+
+
+@fortran_pass
+def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
+    for _statement, node in _expressions(source):
+        if node.type not in _COMPOSITE:
+            continue
+        whole, wanted = _outermost(node), type_of(source, node)
+        operands = {
+            source.text_of(o): o for o in _operands(node) if o.type not in (*_NOT_VALUES, "number_literal")
+        }
+        for text in sorted(operands, key=len):
+            if _fits(type_of(source, operands[text]), wanted, whole):
+                yield [substitute(whole, text)]
+
+
+@fortran_pass
+def to_constants(source: Source, subject: Subject) -> Iterator[Changes]:
+    for statement, node in _expressions(source):
+        is_long_number = node.type == "number_literal" and tree.length(node) > 2
+        # The constant of a check is not ours to change: the verdict puts the right one there.
+        if (node.type not in _COMPOSITE and not is_long_number) or (
+            subject.runs and is_check(source, statement)
+        ):
+            continue
+        whole, found = _outermost(node), type_of(source, node)
+        is_assigned = whole.parent is not None and whole.parent.type == "assignment_statement"
+        if is_assigned and statement.node:
+            found = type_of(source, statement.node.named_children[0])
+        if found and (is_assigned or not found.is_array) and (literal := found.literal(1)):
+            yield [tree.replace(whole, literal)]

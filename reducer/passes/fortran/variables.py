@@ -1,0 +1,191 @@
+"""Gets rid of variables: substitutes, merges and deletes them, and turns arrays into scalars."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from tree_sitter import Node
+
+from interestingness.directives.fortran_program import child_of
+from interestingness.directives.program import Effect
+from interestingness.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES
+from reducer.passes import tree
+from reducer.passes.directives.edits import adds_misuse
+from reducer.passes.edit import Change, Subject
+from reducer.passes.fortran import naming
+from reducer.passes.fortran.editing import Changes, delete, finish, fortran_pass, substitute
+from reducer.passes.fortran.flow import Deletions, is_local, is_set_in, target_of
+from reducer.passes.fortran.source import Source, Statement, Unit
+from reducer.passes.fortran.types import declaration_of, type_of, type_of_name
+
+
+@fortran_pass
+def substitute_forward(source: Source, _: Subject) -> Iterator[Changes]:
+    """An assignment goes, and its right-hand side takes the place of the variable."""
+    for block in source.blocks():
+        actions = block.actions
+        for index, statement in enumerate(actions):
+            name = target_of(source, statement)
+            if name and is_local(source, block.unit, name) and name != block.unit.result:
+                yield _forward(source, statement, name, actions[index + 1 :])
+
+
+def _forward(source: Source, statement: Statement, name: str, following: Sequence[Statement]) -> Changes:
+    assert statement.node
+    unit, value = statement.block.unit, statement.node.named_children[-1]
+    operands = source.program.names_in(value)
+    reads: list[int] = []
+    is_stale = is_overwritten = False
+    for later in following:
+        found = [a for a in source.all_accesses([later]) if a.name == name]
+        is_overwritten = target_of(source, later) == name
+        if found and (is_stale or (not is_overwritten and is_set_in(source, [later], name))):
+            if is_overwritten and len(found) == 1:
+                break
+            return []
+        reads += (access.position for access in found if access.effect is Effect.READ)
+        if is_overwritten:
+            break
+        is_stale = is_stale or is_set_in(source, [later], *operands)
+    span = statement.start, following[-1].end if following else statement.end
+    elsewhere = [
+        a
+        for a in source.all_accesses(unit.body.actions)
+        if a.name == name and not span[0] <= a.position < span[1]
+    ]
+    if not reads or (not is_overwritten and any(Effect.READ in access.effect for access in elsewhere)):
+        return []
+    if type_of(source, value) != type_of_name(source, name, statement.start) or (
+        len(reads) > 1 and value.named_children
+    ):
+        return []
+    changes = [substitute(source.program.node_at(at), source.text_of(value)) for at in reads]
+    if len(naming.uses(source, name, unit.span)) == len(reads) + 1:
+        changes += naming.forget(source, [name], unit.span)
+    return changes + delete(source, [statement])
+
+
+def _variables(source: Source, unit: Unit) -> list[str]:
+    """The unit's own, in the order in which they are first set."""
+    written = (a.name for a in source.all_accesses(unit.body.actions) if Effect.WRITE in a.effect)
+    return [
+        name
+        for name in dict.fromkeys(written)
+        if name not in (*unit.parameters, unit.result) and is_local(source, unit, name)
+    ]
+
+
+@fortran_pass
+def delete_variables(source: Source, _: Subject) -> Iterator[Changes]:
+    """What sets it goes, and what reads it gets a constant."""
+    deletions = Deletions(source)
+    for unit in source.units:
+        for name in _variables(source, unit):
+            found = type_of_name(source, name, unit.body.end)
+            literal = found and found.literal(1)
+            changes = naming.forget(source, [name], unit.span)
+            doomed = []
+            for statement in (inner for action in unit.body.actions for inner in action.walk()):
+                for access in (access for access in source.accesses(statement) if access.name == name):
+                    node = source.program.node_at(access.position)
+                    if (
+                        access.effect is not Effect.READ
+                        or not literal
+                        or (found and found.is_array and not access.is_element)
+                    ):
+                        doomed.append(statement)
+                    else:
+                        changes.append(
+                            tree.replace(node.parent if access.is_element and node.parent else node, literal)
+                        )
+            if deletions.orphans(doomed) <= {name} and not any(s.kind == "do_loop" for s in doomed):
+                yield changes + delete(source, doomed)
+
+
+@fortran_pass
+def merge_variables(source: Source, _: Subject) -> Iterator[Changes]:
+    """A variable takes over from one of its type that is no longer needed."""
+    for unit in source.units:
+        names = [
+            n
+            for n in _variables(source, unit)
+            if (t := type_of_name(source, n, unit.body.end)) and not t.is_array
+        ]
+        places = {name: naming.uses(source, name, unit.span) for name in names}
+        for new in names:
+            first = source.statement_at(places[new][0])
+            for old in itertools.takewhile(new.__ne__, names):
+                is_free = first is not None and places[old][-1] < (first.start if first.bodies else first.end)
+                if is_free and type_of_name(source, old, unit.body.end) == type_of_name(
+                    source, new, unit.body.end
+                ):
+                    changes = _merge(source, unit, old, new)
+                    if not adds_misuse(source.case, finish(source, changes)):
+                        yield changes
+                    break
+
+
+def _merge(source: Source, unit: Unit, old: str, new: str) -> Changes:
+    """The name that a data clause lists is the one to stay."""
+    mapped = set().union(*(construct.directive.variables(MAPPING_CLAUSES) for construct in source.constructs))
+    gone, kept = (old, new) if new in mapped else (new, old)
+    changes = naming.replace_uses(source, gone, kept, unit.span) + naming.forget(source, [gone], unit.span)
+    for clause in (clause for construct in source.constructs for clause in construct.directive.clauses):
+        if clause.name == "copyout" and kept == new and any(item.variable == new for item in clause.items):
+            changes.append(Change(clause.start + len("copy"), clause.start + len("copyout")))
+    return changes
+
+
+@fortran_pass
+def arrays_to_scalars(source: Source, _: Subject) -> Iterator[Changes]:
+    for unit in source.units:
+        scope = naming.scope_of(source, unit)
+        for name in naming.declared_in(source, unit):
+            declared = declaration_of(source, name, unit.body.end)
+            found = type_of_name(source, name, unit.body.end)
+            if not declared or not found or not found.is_array or declared[1].type == "init_declarator":
+                continue
+            changes = _without_dimensions(source, name, *declared) + _without_subscripts(source, name, scope)
+            if _only_elements_matter(source, name, scope) and not adds_misuse(
+                source.case, finish(source, changes)
+            ):
+                yield changes
+
+
+def _without_dimensions(source: Source, name: str, declaration: Node, declarator: Node) -> Changes:
+    if size := child_of(declarator, "size"):
+        return [tree.replace(size)]
+    line = f"\n{source.text_of(declaration.named_children[0])} {name}"
+    span = declaration.start_byte, declaration.end_byte
+    if len(declaration.children_by_field_name("declarator")) == 1:
+        return [tree.replace(declaration, line.lstrip())]
+    return [*naming.forget(source, [name], span), Change(span[1], span[1], line)]
+
+
+def _only_elements_matter(source: Source, name: str, scope: naming.Span) -> bool:
+    nodes = (source.program.node_at(at) for at in naming.uses(source, name, scope))
+    return all(node.parent is not None and node.parent.type != "argument_list" for node in nodes)
+
+
+def _without_subscripts(source: Source, name: str, scope: naming.Span) -> Changes:
+    """A region maps an array by itself, but has to be told to copy a scalar back."""
+    changes: Changes = []
+    for position in naming.uses(source, name, scope):
+        parent = source.program.node_at(position).parent
+        if parent and parent.type == "call_expression":
+            changes.append(Change(position + len(name), parent.end_byte))
+    for statement in (s for s in source.statements if scope[0] <= s.start < scope[1]):
+        if (construct := statement.construct) is None:
+            continue
+        directive = construct.directive
+        items = [
+            item
+            for c in directive.clauses
+            if c.name in LIST_CLAUSES
+            for item in c.items
+            if item.variable == name
+        ]
+        changes += (Change(item.start + len(name), item.end) for item in items if item.text != name)
+        if construct.offloads and not items and is_set_in(source, [statement], name):
+            clause = "copy" if directive.family == "acc" else "map"
+            changes.append(Change(directive.end, directive.end, f" {clause}({name})"))
+    return changes
