@@ -2,7 +2,7 @@
 
 from interestingness.interpreter.integer import clamp
 from interestingness.interpreter.mnemonic import Mnemonic
-from interestingness.interpreter.operation import Operation, Spread, Unsupported, formula
+from interestingness.interpreter.operation import Operation, Spread, formula
 from interestingness.interpreter.values import ones
 
 _PRIMARY = {
@@ -40,9 +40,13 @@ def build(mnemonic: Mnemonic, selectors: tuple[str, ...]) -> Operation:
         value = f"int({a}{_RELATIONS[mnemonic.need(*_RELATIONS)]}{b})"
     else:
         value = _PRIMARY[opcode].format(a, b)
-    # The hardware departs from the ISA's pseudocode in these forms.
-    if selectors[0] or secondary in ("min", "max"):
-        raise Unsupported
+    start, bits = _PARTS[selectors[0]]
     if saturates:
-        value = clamp(value, result)
-    return formula(f"{value}{'+c' * bool(secondary)}&{ones(32)}", sources, 32)
+        value = clamp(value, f"{result[0]}{bits}")
+    if secondary == "add":
+        value = f"{value}+c"
+    elif secondary:
+        value = f"{secondary}({value},{_part('c', result, '')})"
+    elif selectors[0]:
+        value = f"(({value}&{ones(bits)})<<{start}|c&~{ones(bits) << start})"
+    return formula(f"{value}&{ones(32)}", sources, 32)
