@@ -5,14 +5,17 @@ import re
 import secrets
 import shutil
 import time
+import traceback
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
+from pathlib import Path
 
 from interestingness.bug import Bug, Kind, Verdict
 from interestingness.case import Case, Language
 from interestingness.comparison import list_wrong_bytes
-from interestingness.errors import UserError
+from interestingness.errors import MachineFailure, UserError
 from interestingness.evidence import Evidence
 from interestingness.lab import Lab
 from interestingness.loading import find_language
@@ -23,7 +26,7 @@ from reducer.engine.size import sort_key
 from reducer.engine.trials import Test, Trials
 from reducer.engine.workers import retry
 from reducer.passes import settings
-from reducer.passes.edit import Subject
+from reducer.passes.edit import Edit, Pass, Subject
 from reducer.passes.schedule import schedule_for, tidiers_for
 from reducer.watcher import Watcher
 
@@ -53,10 +56,10 @@ class Shrinker:
         tidiers = tidiers_for(self.trials.best)
         steps = [self.trials.best]
         for tidier in tidiers:
-            steps.append(steps[-1].with_text(tidier(steps[-1])))
+            steps.append(self._rewrite(tidier, steps[-1]))
         if not self.attempt(steps[-1]):
             for tidier in tidiers:
-                self.attempt(self.trials.best.with_text(tidier(self.trials.best)))
+                self.attempt(self._rewrite(tidier, self.trials.best))
 
     def attempt(self, case: Case) -> bool:
         """Adopt `case`, whatever its size, if it is interesting."""
@@ -89,7 +92,32 @@ class Shrinker:
         self.watcher.stage(
             "reducing the " + ("PTX" if self.trials.best.language is Language.PTX else "source")
         )
-        search(self.trials, schedule_for(self.trials.best), self._describe)
+        schedule = tuple(tuple(map(self._contain, stage)) for stage in schedule_for(self.trials.best))
+        search(self.trials, schedule, self._describe)
+
+    def _contain(self, source: Pass) -> Pass:
+        def list_edits(subject: Subject) -> Iterator[Edit]:
+            with self._surviving(source):
+                yield from source(subject)
+
+        return list_edits
+
+    @contextlib.contextmanager
+    def _surviving(self, source: Callable[..., object]) -> Iterator[None]:
+        """A pass that trips over odd input costs its own edits, not the night's reduction."""
+        try:
+            yield
+        except (MachineFailure, OSError, MemoryError):
+            raise
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(place.filename).name}:{place.lineno}"
+            self.notes.append(f"The pass {source.__name__} failed ({type(error).__name__} at {where}).")
+
+    def _rewrite(self, tidier: Callable[[Case], str], case: Case) -> Case:
+        with self._surviving(tidier):
+            return case.with_text(tidier(case))
+        return case
 
     def _simplify_settings(self) -> None:
         before = self.trials.best

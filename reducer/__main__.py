@@ -1,0 +1,5 @@
+import sys
+
+from reducer.cli.main import main
+
+sys.exit(main())
