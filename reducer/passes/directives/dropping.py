@@ -88,7 +88,9 @@ def drop_words(case: Case) -> Iterator[list[Change]]:
         if construct.loop is None and name != ("target", "teams") and name != ("target", "parallel"):
             continue
         shorter = {name[:count] for count in range(1, len(name))}
-        shorter |= {tuple(word for word in name if word not in part) for part in _PARTS}
+        shorter |= {
+            tuple(word for word in name if word not in part) for part in _PARTS if set(part) <= set(name)
+        }
         for kept in sorted(shorter - {name, ()}, key=lambda words: (len(words), words)):
             if _is_a_construct(kept):
                 owners = _OWNERS[directive.family]

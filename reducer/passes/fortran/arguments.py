@@ -12,7 +12,7 @@ from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import Changes, fortran_pass, without_members
 from reducer.passes.fortran.flow import is_set_in
 from reducer.passes.fortran.source import Source, Unit
-from reducer.passes.fortran.types import type_of_name, value_of
+from reducer.passes.fortran.types import declaration_of, type_of_name, value_of
 from reducer.passes.fortran.units import calls_of, interfaces_of
 
 
@@ -35,7 +35,15 @@ def drop_arguments(source: Source, _: Subject) -> Iterator[Changes]:
             yield _without(source, unit, run)
         for name in unit.parameters:
             found = type_of_name(source, name, unit.body.end)
-            if name in unused or not found or found.is_array or is_set_in(source, unit.body.statements, name):
+            declared = declaration_of(source, name, unit.body.end)
+            if (
+                name in unused
+                or not found
+                or found.is_array
+                or (declared and "optional" in source.spell(declared[0]))
+            ):
+                continue
+            if is_set_in(source, unit.body.statements, name):
                 continue
             given = (actual_arguments(source, unit, call).get(name) for call in calls_of(source, unit))
             values = [value for node in given if node and (value := value_of(source, node)) is not None]
@@ -52,7 +60,7 @@ def _without(source: Source, unit: Unit, names: Sequence[str]) -> Changes:
         changes += naming.forget(
             source, [source.spell(node) for node in doomed], (routine.start_byte, routine.end_byte)
         )
-    for call in calls_of(source, unit):
+    for call in calls_of(source, unit, recursive=True):
         actual = actual_arguments(source, unit, call)
         changes += _from_list(list(actual.values()), [actual[name] for name in names if name in actual])
     return changes

@@ -12,6 +12,8 @@ from reducer.passes.fortran.source import Source, Statement
 from reducer.passes.fortran.types import constant_of, implicit_type, parse_type, value_of
 
 _NEEDED_ATTRIBUTES = ("parameter", "dimension", "allocatable", "pointer", "external", "optional")
+_PREFIXES = {"openacc": "acc_", "omp_lib": "omp_", "iso_c_binding": "c_"}
+"""How the names of the compiler's own modules begin."""
 
 
 @fortran_pass
@@ -50,9 +52,8 @@ def drop_specifications(source: Source, _: Subject) -> Iterator[Changes]:
     """`implicit none`, `use`, types, interfaces and the like; then components and imported names."""
     doomed = [s for s in source.statements if s.is_specification and s.node and s.kind not in DECLARATIONS]
     yield delete(source, [s for s in doomed if s.kind == "implicit_statement"])
-    modules = {unit.name for unit in source.units}
     for statement in doomed:
-        if source.spell(child_of(statement.node, "module_name")) not in modules - {""}:
+        if not _is_needed(source, statement):
             yield delete(source, [statement])
     for statement, node in source.of_kind("derived_type_definition", "use_statement"):
         if imported := child_of(node, "included_items"):
@@ -71,6 +72,20 @@ def drop_specifications(source: Source, _: Subject) -> Iterator[Changes]:
                         if is_alone
                         else without_members(declarators, [declarator])
                     )
+
+
+def _is_needed(source: Source, statement: Statement) -> bool:
+    """Whether a name that it defines or imports is evidently in use."""
+    node, scope = statement.node, naming.scope_of(source, statement.block.unit)
+    if defined := child_of(child_of(node, "derived_type_statement"), "type_name"):
+        return len(source.mentions(source.spell(defined), scope)) > 1
+    if imported := child_of(node, "included_items"):
+        return any(naming.uses(source, source.spell(name), scope) for name in imported.named_children)
+    module = source.spell(child_of(node, "module_name"))
+    names = {name for name in source.names if name.startswith(_PREFIXES.get(module, ())) and name != module}
+    for unit in (unit for unit in source.units if module and unit.name == module):
+        names |= {*naming.declared_in(source, unit), *(inner.name for inner in unit.contained)}
+    return any(source.mentions(name, scope) for name in names)
 
 
 @fortran_pass

@@ -66,7 +66,7 @@ def _outermost(node: Node) -> Node:
 def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
     """An assignment converts numbers and spreads a scalar; elsewhere the type has to stay."""
     if new is None or old is None:
-        return new == old
+        return new == old and node.type in ("math_expression", "unary_expression", "logical_expression")
     is_assigned = node.parent is not None and node.parent.type == "assignment_statement"
     return new == old or (is_assigned and new.is_number and old.category in ("integer", "real"))
 

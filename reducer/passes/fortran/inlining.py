@@ -22,10 +22,11 @@ _MOVABLE = ("variable_declaration", "implicit_statement", "construct", "use_stat
 @fortran_pass
 def inline_calls(source: Source, _: Subject) -> Iterator[Changes]:
     for unit in source.units:
-        calls = calls_of(source, unit) if unit.is_procedure and not unit.contained else []
+        calls = calls_of(source, unit, recursive=True) if unit.is_procedure and not unit.contained else []
         statement = source.statement_at(calls[0].start_byte) if len(calls) == 1 else None
         if (
             statement
+            and statement.block.unit is not unit
             and removable(statement) is statement
             and not statement.is_specification
             and _is_movable(source, unit)
@@ -140,7 +141,10 @@ def _declarations(
         for declarator in declarators:
             name = source.spell(declared_name(declarator))
             found = type_of_name(source, name, declarator.start_byte)
-            if name in unit.parameters and (found is None or found.is_array):
+            is_sized_by_caller = not source.program.names_in(declarator).isdisjoint(
+                {*unit.parameters} - {name}
+            )
+            if is_sized_by_caller or (name in unit.parameters and (found is None or found.is_array)):
                 return None
             undeclared.remove(name)
         attributes = [

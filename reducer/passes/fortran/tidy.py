@@ -133,8 +133,16 @@ def _can_rename(source: Source, name: str) -> bool:
 
 
 def _is_implicit(source: Source, name: str) -> bool:
-    declarations = (declaration_of(source, name, position) for position in source.mentions(name))
-    return any(found is None or found[0].type != "variable_declaration" for found in declarations)
+    """Whether it is anywhere used without a declaration of its type, or in a bound ahead of that."""
+    for position in source.mentions(name):
+        found = declaration_of(source, name, position)
+        if found is None or found[0].type != "variable_declaration":
+            return True
+        if position < found[1].start_byte and tree.enclosing(
+            source.program.node_at(position), "variable_declaration"
+        ):
+            return True
+    return False
 
 
 TIDY: tuple[Callable[[Case], str], ...] = (expand_includes, rename, respell, indent)

@@ -24,10 +24,12 @@ from reducer.passes.fortran.types import type_of
 _MOST_TO_KEEP_SINGLY = 32
 
 
-def calls_of(source: Source, unit: Unit) -> list[Node]:
-    """The calls of a procedure from outside it."""
+def calls_of(source: Source, unit: Unit, recursive: bool = False) -> list[Node]:
+    """The calls of a procedure from outside it, and if asked those from within."""
     start, end = unit.span
-    names = (source.program.node_at(at) for at in source.mentions(unit.name) if not start <= at < end)
+    names = (
+        source.program.node_at(at) for at in source.mentions(unit.name) if recursive or not start <= at < end
+    )
     kinds = ("call_expression", "subroutine_call")
     return [
         n.parent for n in names if n.parent and n.parent.type in kinds and n.parent.named_children[0] == n

@@ -80,23 +80,17 @@ def delete_variables(source: Source, _: Subject) -> Iterator[Changes]:
     deletions = Deletions(source)
     for unit in source.units:
         for name in _variables(source, unit):
-            found = type_of_name(source, name, unit.body.end)
-            literal = found and found.literal(1)
             changes = naming.forget(source, [name], unit.span)
             doomed = []
             for statement in (inner for action in unit.body.actions for inner in action.walk()):
                 for access in (access for access in source.accesses(statement) if access.name == name):
                     node = source.program.node_at(access.position)
-                    if (
-                        access.effect is not Effect.READ
-                        or not literal
-                        or (found and found.is_array and not access.is_element)
-                    ):
-                        doomed.append(statement)
+                    node = node.parent if access.is_element and node.parent else node
+                    found = type_of(source, node) if access.effect is Effect.READ else None
+                    if found and not found.is_array and (literal := found.literal(1)):
+                        changes.append(tree.replace(node, literal))
                     else:
-                        changes.append(
-                            tree.replace(node.parent if access.is_element and node.parent else node, literal)
-                        )
+                        doomed.append(statement)
             if deletions.orphans(doomed) <= {name} and not any(s.kind == "do_loop" for s in doomed):
                 yield changes + delete(source, doomed)
 
@@ -113,7 +107,10 @@ def merge_variables(source: Source, _: Subject) -> Iterator[Changes]:
         places = {name: naming.uses(source, name, unit.span) for name in names}
         for new in names:
             first = source.statement_at(places[new][0])
+            loops = [s.node for s in first.owners() if s.node and s.kind == "do_loop"] if first else []
             for old in itertools.takewhile(new.__ne__, names):
+                if old in map(source.program.loop_index, loops):
+                    continue
                 is_free = first is not None and places[old][-1] < (first.start if first.bodies else first.end)
                 if is_free and type_of_name(source, old, unit.body.end) == type_of_name(
                     source, new, unit.body.end
@@ -162,8 +159,19 @@ def _without_dimensions(source: Source, name: str, declaration: Node, declarator
 
 
 def _only_elements_matter(source: Source, name: str, scope: naming.Span) -> bool:
-    nodes = (source.program.node_at(at) for at in naming.uses(source, name, scope))
-    return all(node.parent is not None and node.parent.type != "argument_list" for node in nodes)
+    """Each use is of one element, or sets them all to one value."""
+    for position in naming.uses(source, name, scope):
+        parent = source.program.node_at(position).parent
+        if (
+            parent is None
+            or parent.start_byte != position
+            or parent.type not in ("call_expression", "assignment_statement")
+        ):
+            return False
+        found = type_of(source, parent if parent.type == "call_expression" else parent.named_children[-1])
+        if found is None or found.is_array:
+            return False
+    return True
 
 
 def _without_subscripts(source: Source, name: str, scope: naming.Span) -> Changes:
