@@ -204,7 +204,7 @@ def _scans(script: str, target: Target) -> Iterator[tuple[str, ...]]:
     words = tcl.words(script)
     if len(words) > 2 and re.match(r"\s*+(?:target|xfail)\s", words[-1]):
         selector = words.pop()
-        if not target.selects(selector):
+        if not target.selects(selector) or target.expects_failure(selector) is not False:
             return
     yield tuple(words)
 

@@ -50,17 +50,19 @@ class Surroundings:
     text: str
     """The test's text, and that of the files near it that it includes."""
     include_flags: tuple[str, ...]
+    included: tuple[tuple[str, str], ...]
+    """The path and text of each of those files."""
 
 
-def look_around(sources: Iterable[tuple[Path, str]], folder: Path) -> Surroundings:
+def look_around(sources: Iterable[tuple[Path, str]], folder: Path, flags: Sequence[str] = ()) -> Surroundings:
     """Follow the includes of a test in `folder`, given as paths and texts."""
     pending = list(sources)
     tops = {path for path, _ in pending}
     seen, found, needed = set(tops), [], {}
-    shared = shared_folders(folder)
+    shared = [*(Path(flag[2:]) for flag in flags if flag.startswith("-I/")), *shared_folders(folder)]
     while pending:
         path, text = pending.pop()
-        found.append(text)
+        found.append((path, text))
         for opening, name in _INCLUDE.findall(text):
             beside = [] if opening == "<" else [path.parent]
             place = next((place for place in (*beside, *shared) if os.path.isfile(place / name)), None)
@@ -69,12 +71,13 @@ def look_around(sources: Iterable[tuple[Path, str]], folder: Path) -> Surroundin
             # Further sources are built beside the test, away from their own neighbours.
             if place not in beside or (path in tops and place != folder):
                 needed[f"-I{place}"] = True
-            included = (place / name).resolve()
+            included = Path(os.path.normpath(place / name))
             if included not in seen and os.access(included, os.R_OK):
                 seen.add(included)
                 if included.stat().st_size <= _MAX_INCLUDED_BYTES:
                     pending.append((included, texts.read(included)))
-    return Surroundings("\n".join(found), tuple(needed))
+    others = tuple((str(path), text) for path, text in found if path not in tops)
+    return Surroundings("\n".join(text for _, text in found), tuple(needed), others)
 
 
 def shared_folders(folder: Path) -> list[Path]:

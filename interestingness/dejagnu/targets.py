@@ -70,6 +70,10 @@ class Target:
             parts = parts[: parts.index("xfail")]
         return self._evaluate(parts[parts[:1] == ["target"] :], 0)
 
+    def expects_failure(self, selector: str) -> Answer:
+        parts = tcl.words(selector)
+        return "xfail" in parts and self._evaluate(parts[parts.index("xfail") + 1 :], 0)
+
     def _evaluate(self, parts: list[str], depth: int) -> Answer:
         if depth > _MAX_DEPTH:
             raise UserError("a target selector is nested too deeply")

@@ -96,6 +96,7 @@ def test_the_fields_of_a_run():
             'dg-shouldfail "" { openacc_nvidia_accel_selected }',
             'dg-final { scan-tree-dump-times {a\\[} 2 "gimple" { target lp64 } }',
             'dg-final { scan-assembler "x" { target ia32 } }',
+            'dg-final { scan-assembler "known" { xfail *-*-* } }',
             "dg-final { cleanup-modules m }",
         )
         + ACC

@@ -1,0 +1,138 @@
+"""Runs tasks on a Dask cluster.  Tests and results travel in the messages, so no files are shared."""
+
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import distributed
+
+from interestingness.errors import MachineFailure, UserError
+from reducer.batch import parcel
+from reducer.batch.entry import Entry
+from reducer.batch.parcel import Parcel, Reply
+from reducer.batch.task import Setback, Stage, Task
+
+RESOURCE = "GPU"
+_TRIAGED_TOGETHER = 16
+"""Starting the GPU workers costs more than one triage."""
+_CONNECT_SECONDS = 20
+_SURVEY_SECONDS = 2.0
+
+
+class ClusterRunner:
+    def __init__(self, client: Any, log: Callable[[str], None]) -> None:
+        self._client, self._log = client, log
+        self._packed: list[Parcel] = []
+        self._sent: dict[Any, list[Task]] = {}
+        self._slots, self._surveyed = -1, -_SURVEY_SECONDS
+        self._uses_gpus = False
+
+    def capacity(self, stage: Stage, tasks: int) -> int:
+        """No more than can start at once, since a task's time limit is set when it is sent."""
+        self._survey()
+        return self._slots * (_TRIAGED_TOGETHER if stage is Stage.TRIAGE else 1)
+
+    def start(self, task: Task, waiting: int) -> None:
+        has_files = task.stage is Stage.REDUCE
+        self._packed.append(
+            Parcel(task, parcel.read_files(task.results / task.entry.folder) if has_files else {})
+        )
+
+    def collect(self, timeout: float) -> list[tuple[Task, Entry | Setback]]:
+        self._send()
+        if not self._sent:
+            time.sleep(timeout)
+            return []
+        with contextlib.suppress(TimeoutError, distributed.CancelledError):
+            distributed.wait(list(self._sent), timeout=timeout, return_when="FIRST_COMPLETED")
+        return [each for future in list(self._sent) if future.done() for each in self._receive(future)]
+
+    def cancel(self) -> None:
+        self._packed.clear()
+        with contextlib.suppress(Exception):
+            self._client.cancel(list(self._sent))
+        self._sent.clear()
+
+    def _survey(self) -> None:
+        if time.monotonic() < self._surveyed + _SURVEY_SECONDS:
+            return
+        try:
+            known = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"].values()
+        except Exception as error:
+            raise MachineFailure(f"the scheduler does not answer: {error!r}") from error
+        self._surveyed = time.monotonic()
+        workers = [(worker["nthreads"], worker["resources"].get(RESOURCE, 0)) for worker in known]
+        # Once a GPU has been seen, a worker without one would only call the tests untested.
+        self._uses_gpus = self._uses_gpus or any(gpus for _, gpus in workers)
+        slots = sum(_count_slots(threads, gpus, self._uses_gpus) for threads, gpus in workers)
+        if slots != self._slots:
+            self._log(f"the cluster has room for {slots} at once" if slots else "waiting for workers")
+        self._slots = slots
+
+    def _send(self) -> None:
+        packed, self._packed = self._packed, []
+        if not packed:
+            return
+        is_triage = packed[0].task.stage is Stage.TRIAGE
+        count = min(len(packed), max(self._slots - len(self._sent), 1)) if is_triage else len(packed)
+        for parcels in (packed[index::count] for index in range(count)):
+            resources = {RESOURCE: 1} if self._uses_gpus else None
+            future = self._client.submit(_deliver, _Opaque(parcels), resources=resources, pure=False)
+            self._sent[future] = [each.task for each in parcels]
+
+    def _receive(self, future: Any) -> Iterator[tuple[Task, Entry | Setback]]:
+        tasks = self._sent[future]
+        try:
+            replies: Sequence[Reply] = future.result(timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            # Its worker died with the answer, and the scheduler is having it made again.
+            return
+        except Exception as error:
+            replies = [Reply(Setback(f"on the cluster: {error!r}"), {})] * len(tasks)
+        del self._sent[future]
+        for task, reply in zip(tasks, replies, strict=True):
+            if isinstance(reply.answer, Entry):
+                parcel.write_files(task.results, reply.answer.folder, reply.files)
+            yield task, reply.answer
+
+
+class _Opaque:
+    """Keeps Dask from searching our data for keys of its own, and from rebuilding the dataclasses."""
+
+    def __init__(self, parcels: Sequence[Parcel]) -> None:
+        self.parcels = parcels
+
+
+@contextlib.contextmanager
+def open_runner(address: str, log: Callable[[str], None]) -> Iterator[ClusterRunner]:
+    """Only connects: nothing listens.  For `tls://`, the certificates are those of Dask's configuration."""
+    logging.getLogger("distributed").setLevel(logging.ERROR)
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError, AssertionError) as error:
+        raise UserError(f"cannot reach a Dask scheduler at {address}: {error}") from error
+    runner = ClusterRunner(client, log)
+    try:
+        yield runner
+    finally:
+        runner.cancel()
+        client.close()
+
+
+def _count_slots(threads: int, gpus: float, uses_gpus: bool) -> int:
+    return min(threads, int(gpus)) if uses_gpus else threads
+
+
+def _deliver(load: _Opaque) -> list[Reply]:
+    """On a worker."""
+    state, key = distributed.get_worker().state, distributed.get_worker().get_current_task()
+    gpus = state.total_resources.get(RESOURCE, 0)
+    cores = max(len(os.sched_getaffinity(0)) // max(_count_slots(state.nthreads, gpus, bool(gpus)), 1), 1)
+
+    def is_wanted() -> bool:
+        return getattr(state.tasks.get(key), "state", "cancelled") != "cancelled"
+
+    return parcel.deliver(load.parcels, cores, is_wanted)

@@ -1,0 +1,147 @@
+"""Runs tasks on this host: each in a process of its own, all on one pool of GPU workers."""
+
+import contextlib
+import math
+import multiprocessing
+import os
+import signal
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+from interestingness import scratch
+from interestingness.bug import Limits
+from interestingness.device.pool import open_gpu
+from interestingness.device.remote import Gpu
+from interestingness.errors import MachineFailure
+from reducer.batch import work
+from reducer.batch.entry import Entry
+from reducer.batch.task import Setback, Stage, Task
+
+_GRACE_SECONDS = 5.0
+_TIMEOUTS_A_VERDICT = 30
+"""More steps than any triage or final verification has, each of which may use up `--timeout`."""
+_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+
+
+@dataclass(frozen=True)
+class _Child:
+    task: Task
+    process: BaseProcess
+    deadline: float
+
+
+class LocalRunner:
+    def __init__(self, cores: int, device: str | None, pool: contextlib.ExitStack) -> None:
+        self._cores, self._device, self._pool = cores, device, pool
+        self._gpu = pool.enter_context(open_gpu(cores, device))
+        self._children: dict[Connection, _Child] = {}
+        self._tasks = 1
+
+    def capacity(self, stage: Stage, tasks: int) -> int:
+        """Parallel candidates of one case are partly wasted and those of two never are, so go wide."""
+        self._tasks = max(tasks, 1)
+        return self._cores if stage is Stage.TRIAGE or self._cores < 8 else self._cores // 2
+
+    def start(self, task: Task, waiting: int) -> None:
+        task = replace(task, options=replace(task.options, jobs=self._share(task.stage, waiting)))
+        context = multiprocessing.get_context("fork")
+        ours, theirs = context.Pipe(duplex=False)
+        process = context.Process(target=_serve, args=(task, self._gpu, theirs, os.getpid()))
+        allowed = task.options.time_limit if task.stage is Stage.REDUCE else 0
+        allowed = (
+            math.inf if allowed is None else allowed + _TIMEOUTS_A_VERDICT * max(task.options.timeout, 10)
+        )
+        # A signal here would find a child that nobody knows of.
+        with theirs, _signals_held():
+            process.start()
+            self._children[ours] = _Child(task, process, time.monotonic() + allowed)
+
+    def _share(self, stage: Stage, waiting: int) -> int:
+        if stage is Stage.TRIAGE:
+            return 1
+        width = min(self.capacity(stage, self._tasks), self._tasks)
+        share = math.ceil(self._cores / width)
+        # The last to start will outlast their neighbours, and should then fill the cores that those leave.
+        is_last = self._tasks > width and waiting < width // 2
+        return min(2 * share, self._cores) if is_last else share
+
+    def collect(self, timeout: float) -> list[tuple[Task, Entry | Setback]]:
+        # The pipe is shared with the child's own children, so only looking tells that the child is dead.
+        ready = wait(list(self._children), timeout)
+        ended = []
+        for pipe, child in list(self._children.items()):
+            is_late = time.monotonic() > child.deadline
+            if pipe in ready or is_late or not child.process.is_alive():
+                answer: Entry | Setback | None = None
+                with contextlib.suppress(EOFError, OSError):
+                    answer = pipe.recv() if pipe.poll() else None
+                self._bury(pipe, time.monotonic() + _GRACE_SECONDS * (not is_late))
+                fate = "overran its time" if is_late else f"ended with status {child.process.exitcode}"
+                ended.append((child.task, answer or Setback(f"its process {fate}")))
+        if any(isinstance(answer, Setback) for _, answer in ended):
+            self._revive_gpu()
+        return ended
+
+    def cancel(self) -> None:
+        for child in self._children.values():
+            child.process.terminate()
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for pipe in list(self._children):
+            self._bury(pipe, deadline)
+
+    def _bury(self, pipe: Connection, deadline: float) -> None:
+        process = self._children[pipe].process
+        pipe.close()
+        process.join(max(deadline - time.monotonic(), 0))
+        process.kill()
+        process.join()
+        del self._children[pipe]
+
+    def _revive_gpu(self) -> None:
+        """A pool that has died would otherwise take the rest of the night with it."""
+        if self._gpu is None:
+            return
+        with contextlib.suppress(MachineFailure), self._gpu.open(Limits()):
+            return
+        self._pool.close()
+        self._gpu = self._pool.enter_context(open_gpu(self._cores, self._device))
+        if self._gpu is None:
+            raise MachineFailure("the GPU is lost; the same command goes on from here")
+
+
+@contextlib.contextmanager
+def open_runner(cores: int, device: str | None) -> Iterator[LocalRunner]:
+    with contextlib.ExitStack() as pool:
+        runner = LocalRunner(cores, device, pool)
+        try:
+            yield runner
+        finally:
+            runner.cancel()
+
+
+@contextlib.contextmanager
+def _signals_held() -> Iterator[None]:
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _serve(task: Task, gpu: Gpu | None, pipe: Connection, parent: int) -> None:
+    """In the child.  Its own janitor clears up after it, so that a lost task leaves nothing to pile up."""
+    scratch.die_with(parent)
+    # The terminal's Ctrl-C is for the parent, which passes it on once.
+    os.setsid()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt, BrokenPipeError):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _SIGNALS)
+        try:
+            with scratch.session():
+                answer: Entry | Setback = work.perform(task, gpu)
+        except (MachineFailure, OSError, MemoryError) as error:
+            answer = Setback(str(error) or type(error).__name__)
+        pipe.send(answer)

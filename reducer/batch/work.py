@@ -1,0 +1,121 @@
+"""Does one task, in the process that was started for it."""
+
+import traceback
+from dataclasses import replace
+
+from interestingness.bug import Blame, Bug
+from interestingness.case import Case
+from interestingness.comparison import passes
+from interestingness.device.remote import Gpu
+from interestingness.errors import MachineFailure, MissingTool, NeedsGpu, UserError, VerificationFailed
+from interestingness.ptx.parser import parse
+from interestingness.ptx.syntax import split_image
+from reducer import pipeline
+from reducer.batch.entry import Entry, Status
+from reducer.batch.jobs import name_folder
+from reducer.batch.task import Stage, Task
+from reducer.engine.size import size, unit
+from reducer.result import Result
+
+_SMALL_KERNEL = 40
+"""In instructions.  Those of a larger one say little about its bug."""
+_MOST_POINTS = 100
+_LONGEST_MESSAGE = 4000
+
+
+def perform(task: Task, gpu: Gpu | None) -> Entry:
+    """Raises only for a failure of the machine, after which the task may be tried again."""
+    entry = Entry(task.entry.label, Status.UNTESTED)
+    try:
+        entry = _triage(task, gpu)
+        return _reduce(task, entry, gpu) if task.stage is Stage.REDUCE and entry.can_shrink else entry
+    except (MachineFailure, OSError, MemoryError):
+        raise
+    except UserError as error:
+        lacks_means = isinstance(error, MissingTool | NeedsGpu)
+        status = Status.UNREDUCED if entry.shows_bug else Status.UNTESTED if lacks_means else Status.BROKEN
+        message = str(error)
+    except VerificationFailed as error:
+        status, message = Status.LOST, f"the final verification failed: {error}"
+    except Exception as error:
+        status, message = Status.LOST, f"internal error: {error!r}\n{traceback.format_exc(-12)}"
+    return replace(entry, status=status, message=message[:_LONGEST_MESSAGE])
+
+
+def _triage(task: Task, gpu: Gpu | None) -> Entry:
+    """What is known already, unless something that it rests on has changed."""
+    cases, options = task.loaded.cases, task.options
+    conditions = pipeline._identify(cases[0], options, pipeline.equip(cases[0], options, gpu))
+    # The job's own digest covers its includes too, and is the same on every host.
+    del conditions["input"]
+    folder = name_folder(cases[0].name, task.key, task.loaded.digest, conditions)
+    if folder == task.entry.folder:
+        return task.entry
+    blank = Entry(task.entry.label, Status.PASSES, folder=folder)
+    harmless: list[Entry] = []
+    errors: list[UserError] = []
+    for variant, case in enumerate(cases):
+        try:
+            entry = _describe(replace(blank, variant=variant), case, pipeline.check(case, options, gpu))
+        except UserError as error:
+            errors.append(error)
+            continue
+        if entry.shows_bug:
+            return entry
+        harmless.append(entry)
+    if errors:
+        raise errors[0]
+    return max(harmless, key=lambda entry: entry.status is Status.AT_FAULT)
+
+
+def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
+    if bug.is_reducible:
+        status = Status.WAITING
+    elif bug.blame is Blame.TEST:
+        status = Status.AT_FAULT
+    else:
+        fails = bug.actual is not None and not passes(case, bug.actual)
+        status = Status.UNEXPLAINED if fails else Status.PASSES
+    return replace(
+        entry,
+        status=status,
+        message=". ".join((bug.summary, *(() if bug.is_reducible else bug.reasons[-1:])))[:_LONGEST_MESSAGE],
+        flags=case.flags,
+        kind=bug.kind,
+        blame=bug.blame,
+        signature=bug.signature,
+        failing=bug.failing,
+        operations=bug.operations,
+        unit=unit(case.language),
+        original_size=(original := size(case)),
+        size=original,
+    )
+
+
+def _reduce(task: Task, entry: Entry, gpu: Gpu | None) -> Entry:
+    case = task.loaded.cases[entry.variant]
+    try:
+        result = pipeline.reduce(case, task.options, task.results / entry.folder, gpu)
+    except pipeline.NothingToReduce as nothing:
+        message = f"it showed its bug once, but not again: {nothing.bug.summary}"
+        return replace(entry, status=Status.UNREDUCED, message=message)
+    traced = [each.bug.operations for each in (result.main, result.ptx, result.original) if each]
+    step = len(result.history) // _MOST_POINTS + 1
+    return replace(
+        _describe(entry, case, result.main.bug),
+        status=Status.REDUCED,
+        operations=next(filter(None, traced), ()),
+        mnemonics=_list_mnemonics(result),
+        size=size(result.main.case),
+        reproducers=tuple(each.case.name for each in (result.source, result.ptx) if each),
+        complete=result.complete,
+        seconds=round(result.seconds, 1),
+        history=result.history[::-step][::-1],
+    )
+
+
+def _list_mnemonics(result: Result) -> tuple[str, ...]:
+    if result.ptx is None or size(result.ptx.case) > _SMALL_KERNEL:
+        return ()
+    functions = [f for text in split_image(result.ptx.case.text) for f in parse(text).definitions.values()]
+    return tuple(sorted({each.mnemonic for function in functions for _, each in function.instructions()}))

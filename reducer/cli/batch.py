@@ -1,0 +1,61 @@
+"""`reduce-nvptx batch`: the summary goes to standard output, and a plain dated log to standard error."""
+
+import argparse
+import contextlib
+import sys
+import time
+from pathlib import Path
+
+from interestingness.errors import MissingTool
+from reducer import store
+from reducer.batch import jobs, local, summary
+from reducer.batch.entry import Status
+from reducer.batch.schedule import Batch
+from reducer.batch.state import State
+from reducer.batch.task import Runner
+from reducer.options import Options
+
+DEFAULT_FOLDER = "batch.reduced"
+
+
+def run(arguments: argparse.Namespace, options: Options) -> int:
+    state = State(Path(arguments.output or DEFAULT_FOLDER).absolute())
+    listed = jobs.collect(arguments.paths, arguments.baseline, state.folder)
+    with store.locked(state.folder):
+        state.prepare()
+        batch = Batch(listed, state, options, arguments.case_time_limit, _log)
+        with _open_runner(arguments.scheduler, options) as runner:
+            try:
+                batch.run(runner)
+            except BaseException:
+                # Before triage has ended, the last run's summary tells more than ours could.
+                if batch.has_summary:
+                    with contextlib.suppress(OSError):
+                        batch.summarise()
+                raise
+        batch.summarise()
+    entries = list(batch.entries.values())
+    if arguments.json:
+        print(summary.as_json(entries, batch.seconds), end="")
+    else:
+        print(summary.as_text(state, entries, batch.seconds), end="")
+    statuses = {entry.status for entry in entries}
+    return 3 if Status.LOST in statuses else 0 if Status.REDUCED in statuses else 1
+
+
+def _open_runner(scheduler: str | None, options: Options) -> contextlib.AbstractContextManager[Runner]:
+    if scheduler is None:
+        return local.open_runner(options.jobs, options.device)
+    try:
+        from reducer.batch import cluster
+    except ModuleNotFoundError as error:
+        raise MissingTool(
+            "--scheduler needs Dask; install it with: pip install 'reduce-nvptx[cluster]'"
+        ) from error
+    return cluster.open_runner(scheduler, _log)
+
+
+def _log(message: str) -> None:
+    # A log on a full disk, or a closed terminal, is no reason to stop.
+    with contextlib.suppress(OSError):
+        print(time.strftime("%Y-%m-%d %H:%M:%S"), summary.printable(message), file=sys.stderr, flush=True)

@@ -1,0 +1,118 @@
+import contextlib
+import shutil
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from interestingness import scratch
+from interestingness.case import Language
+from interestingness.dejagnu import logs
+from interestingness.errors import UserError
+from tests.dejagnu.runtest import run_suite
+
+RUN = "/* { dg-do run } */\n"
+TESTS = {
+    "passes.c": RUN + 'int puts (const char *);\nint main () { puts ("FAIL: gcc.dg/passes.c"); return 0; }\n',
+    "always.c": RUN + '/* { dg-options "-DN=1 --param max-unroll-times=2" } */\nint main () { return N; }\n',
+    "optimised.c": RUN + "int main () {\n#ifdef __OPTIMIZE__\nreturn 1;\n#endif\n}\n",
+    "rejected.c": RUN + "int main () { return }\n",
+}
+
+
+@pytest.fixture(scope="module")
+def summary(tmp_path_factory):
+    root = tmp_path_factory.mktemp("run")
+    build = root / "build"
+    harness = f"-B{build}/ -I{build} -isystem /gone -L{build} -fmessage-length=0 -fdiagnostics-color=never"
+    return run_suite(root, TESTS, harness=harness)
+
+
+def flags_by_test(failures):
+    return {failure.test: [" ".join(v.flags) for v in failure.variants] for failure in failures}
+
+
+@pytest.mark.parametrize("suffix", logs.SUFFIXES)
+def test_each_failing_test_is_one_job_with_its_exact_flags(summary, suffix):
+    failures = logs.failures(summary.with_suffix(suffix))
+    assert flags_by_test(failures) == {
+        "gcc.dg/always.c": [f"{level} -DN=1 --param=max-unroll-times=2" for level in ("-O2", "-O0")],
+        "gcc.dg/optimised.c": ["-O2"],
+        "gcc.dg/rejected.c": ["-O2", "-O0"],
+    }
+    assert all(failure.path == summary.parent.parent / "testsuite" / failure.test for failure in failures)
+
+
+def test_a_sum_alone_gives_the_flags_that_it_names(summary, tmp_path):
+    always = logs.failures(shutil.copy(summary, tmp_path) and tmp_path / "gcc.sum")[0]
+    assert logs.load(always, always.variants[1]).flags == ("-DN=1", "--param", "max-unroll-times=2", "-O0")
+
+
+def test_a_baseline_leaves_the_new_failures(summary, tmp_path):
+    old = tmp_path / "old.sum"
+    lines = summary.read_text().splitlines(keepends=True)
+    old.write_text("".join(line for line in lines if "optimised" not in line and "always.c -O0" not in line))
+    assert flags_by_test(logs.failures(summary, old)) == {
+        "gcc.dg/always.c": ["-O0 -DN=1 --param=max-unroll-times=2"],
+        "gcc.dg/optimised.c": ["-O2"],
+    }
+
+
+def test_one_line_gives_its_case(summary):
+    case = logs.case_for("FAIL: gcc.dg/always.c  -O0  execution test", summary, ["-g"])
+    assert (case.name, case.action) == ("always.c", "run")
+    assert case.flags == ("-O0", "-DN=1", "--param=max-unroll-times=2", "-g")
+    with pytest.raises(UserError, match="no line like"):
+        logs.case_for("FAIL: gcc.dg/optimised.c -O0", summary)
+
+
+def test_a_log_from_another_machine_finds_its_tests_in_the_current_folder(summary, tmp_path, monkeypatch):
+    root = summary.parent.parent
+    log = tmp_path / "moved.log"
+    log.write_text(summary.with_suffix(".log").read_text().replace(str(root), "/elsewhere"))
+    lost = logs.failures(log)[0]
+    with pytest.raises(UserError, match=r"cannot find gcc\.dg/always\.c"):
+        logs.load(lost, lost.variants[0])
+    monkeypatch.chdir(root / "testsuite")
+    assert logs.failures(log)[0].path == root / "testsuite/gcc.dg/always.c"
+
+
+def test_libgomp_lines(tmp_path):
+    """C++ runs of C files count; runs on the host or on another accelerator do not."""
+    for suite in ("libgomp.oacc-c++", "libgomp.oacc-c-c++-common"):
+        (tmp_path / suite).mkdir()
+    (tmp_path / "libgomp.oacc-c-c++-common/a.c").write_text("int main () {}\n")
+    test = "FAIL: libgomp.oacc-c++/../libgomp.oacc-c-c++-common/a.c"
+    (tmp_path / "libgomp.sum").write_text(
+        f"{test} -DACC_DEVICE_TYPE_nvidia=1 -DACC_MEM_SHARED=0 -foffload=nvptx-none  -O0  execution test\n"
+        f"{test} -DACC_DEVICE_TYPE_host=1 -DACC_MEM_SHARED=1 -foffload=disable  -O2  execution test\n"
+    )
+    [failure] = logs.failures(tmp_path / "libgomp.sum")
+    [variant] = failure.variants
+    case = logs.load(failure, variant)
+    assert case.language is Language.CXX
+    assert case.flags == ("-fopenacc", "-DACC_DEVICE_TYPE_nvidia=1", "-DACC_MEM_SHARED=0", "-O0")
+
+
+def test_other_files_are_refused(tmp_path):
+    (tmp_path / "config.log").write_text("checking for gcc\n")
+    with pytest.raises(UserError, match="no DejaGnu results"):
+        logs.failures(tmp_path / "config.log")
+    with pytest.raises(UserError, match="cannot read"):
+        logs.failures(tmp_path / "missing.sum")
+
+
+STARTS = [b"FAIL: ", b"XPASS: a.c ", b"Executing on host: gcc a.c ", b"Running ", b"Setting OMP_X to ", b""]
+PIECES = [b"a.c", b" ", b"'", b"\\", b"\0", b"\xff", b"-I", b"-o", b"-B", b"/", b"..", b"x" * 300, b"\r"]
+ENDS = [b"", b" (timeout = 1)", b".exp ..."]
+LINES = st.tuples(
+    st.sampled_from(STARTS), st.lists(st.sampled_from(PIECES)).map(b"".join), st.sampled_from(ENDS)
+)
+
+
+@settings(max_examples=200)
+@given(st.lists(LINES.map(b"".join)))
+def test_any_log_gives_failures_or_a_clear_error(lines):
+    with scratch.folder() as folder, contextlib.suppress(UserError):
+        (folder / "x.log").write_bytes(b"\n".join(lines))
+        assert all(failure.lines for failure in logs.failures(folder / "x.log"))
