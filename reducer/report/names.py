@@ -3,5 +3,5 @@
 REPORT = "report.txt"
 SCRIPT = "run.sh"
 PTX = "reduced.ptx"
-DRIVER_PROGRAM = "run-ptx.c"
+DRIVER_PROGRAM = "reproduce.c"
 MANIFEST = "result.json"

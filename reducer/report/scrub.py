@@ -16,6 +16,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from interestingness.case import Case, Language
+from reducer.report.includes import has_local_includes, without_include_flags
 
 _PATH = re.compile(r"""(?:(?<![\w./~)\]])(?:-[A-Za-z]+|\.{1,2}|~[\w.-]*)?)/[^\s"'`:;,()<>|\\]+""")
 _SYSTEM_PATH = re.compile(r"(?:-[A-Za-z]+)?(?:/usr)?/(?:s?bin|lib\w*|include|share)/")
@@ -26,15 +27,18 @@ _C_PROSE = re.compile(
 )
 _FORTRAN_PROSE = re.compile(r""""[^"\n]*"|'[^'\n]*'|!(?!\$).*""")
 _FIXED_FORM_PROSE = re.compile(rf"^[cC*](?!\$).*|{_FORTRAN_PROSE.pattern}", re.M)
-_INCLUDED_PATH = re.compile(r"""[ \t]*\#?[ \t]*include[ \t]*["'<]""", re.I)
 _BYTES = re.compile(r"\b\d{1,3}(?:(?:\s*+,\s*+|\s++\.b8\s++)\d{1,3}\b){3,}")
 
 
 def scrub_case(case: Case, preprocess: Callable[[Case], str] | None = None) -> Case:
-    """The case without private names.  `preprocess` frees it of headers that lie in private folders."""
-    if preprocess and case.language is not Language.PTX and _needs_private_headers(case):
-        flags = _without_include_folders(case.flags) if not case.extra_sources else case.flags
-        case = replace(case, text=preprocess(case), flags=flags)
+    """The case without private names.  `preprocess` frees it of the user's own headers and their paths."""
+    if preprocess and has_local_includes(case) and not case.extra_sources:
+        expanded = without_include_flags(case.with_text(preprocess(case)))
+        # Fortran's own `include` outlives the preprocessor.
+        if case.language is not Language.FORTRAN or not re.search(
+            r"^\s*include\b", expanded.text, re.I | re.M
+        ):
+            case = expanded
     return replace(
         case,
         text=scrub_program(case.text, case.name, case.language),
@@ -101,20 +105,6 @@ def _scrub_bytes(numbers: str) -> str:
         return numbers
     replacements = iter(hidden)
     return re.sub(r"\b\d+", lambda _: str(ord(next(replacements))), numbers)
-
-
-def _needs_private_headers(case: Case) -> bool:
-    includes = [line for line in case.text.splitlines() if _INCLUDED_PATH.match(line)]
-    return bool(includes) and any(scrub_text(each) != each for each in (*includes, *case.flags))
-
-
-def _without_include_folders(flags: tuple[str, ...]) -> tuple[str, ...]:
-    options = ("-I", "-isystem", "-iquote", "-idirafter", "-include")
-    return tuple(
-        flag
-        for before, flag in zip(("", *flags), flags, strict=False)
-        if not flag.startswith(options) and before not in options
-    )
 
 
 def _rename_path(path: str, rename: Callable[[str, str], str]) -> str:

@@ -1,0 +1,70 @@
+"""The machine code of the reduced kernel at a right and a wrong level."""
+
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from interestingness import process, scratch, text
+from interestingness.bug import Kind
+from interestingness.comparison import agree
+from interestingness.lab import Lab
+from interestingness.toolchain import releases
+from interestingness.toolchain.ptxas import find_ptxas, open_ptxas
+from reducer.report.expectation import choose_levels
+from reducer.report.script import choose_architecture
+from reducer.report.versions import can_run_cubins, run_cubin
+from reducer.result import Reproducer
+
+_INSTRUCTION = re.compile(r"^\s*/\*[0-9a-f]{4,}\*/\s+(.*?)\s*;|^(\.L\w+:)", re.M)
+_IDLE = re.compile(r"NOP|MOV (R\d+), \1")
+
+
+@dataclass(frozen=True)
+class Listing:
+    level: int
+    version: str
+    instructions: list[str]
+    matches_jit: bool | None
+    """Whether this code, run on the GPU, gives what the driver's JIT gave at that level."""
+
+
+def list_sass(ptx: Reproducer, lab: Lab) -> list[Listing]:
+    """The driver keeps its own code to itself, so this is what ptxas makes.  Empty without nvdisasm."""
+    bug = ptx.bug
+    if bug.kind is not Kind.JIT_DIVERGENCE:
+        return []
+    ptxas = find_ptxas()
+    nvdisasm = shutil.which("nvdisasm", path=Path(ptxas.path).parent) or shutil.which("nvdisasm")
+    if nvdisasm is None:
+        return []
+    # nvdisasm reads the code of its own release for sure.
+    if sibling := shutil.which("ptxas", path=Path(nvdisasm).parent):
+        ptxas = open_ptxas(sibling)
+    code, architecture = releases.fit_version(ptx.case.text, ptxas), choose_architecture(ptx.case.text, lab)
+    listings = []
+    for level, seen in zip(choose_levels(bug), (bug.expected, bug.actual), strict=True):
+        if level is not None and (cubin := releases.assemble(ptxas, code, level, architecture, lab.timeout)):
+            matches = None
+            if seen and can_run_cubins(ptx, lab):
+                matches = agree(ptx.case, run_cubin(cubin, ptx, lab), seen, bug.compares_output)
+            listings.append(
+                Listing(level, ptxas.version, _disassemble(nvdisasm, cubin, lab.timeout), matches)
+            )
+    return [listing for listing in listings if listing.instructions]
+
+
+def read_instructions(listing: str) -> list[str]:
+    """Without addresses, padding, moves of a register to itself, and the loop that follows the last exit."""
+    lines = [" ".join((code or label).split()) for code, label in _INSTRUCTION.findall(listing)]
+    lines = [line for line in lines if not _IDLE.fullmatch(line)]
+    while lines and (lines[-1].endswith(":") or (lines[-2:-1] and lines[-1] == f"BRA `({lines[-2][:-1]})")):
+        lines.pop()
+    return lines
+
+
+def _disassemble(nvdisasm: str, cubin: bytes, timeout: float) -> list[str]:
+    with scratch.folder() as folder:
+        (folder / "kernel.cubin").write_bytes(cubin)
+        finished = process.run([nvdisasm, "-c", "kernel.cubin"], folder, timeout)
+    return read_instructions(text.decode(finished.output))

@@ -1,0 +1,56 @@
+"""A failing `dg-final` scan, as stock commands and a line of Tcl."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from interestingness.case import Model
+from interestingness.dejagnu import scans
+from interestingness.dejagnu.directives import describe_scan
+from interestingness.toolchain.base import is_linked
+from interestingness.toolchain.find import Toolchain
+from reducer.report.recipe import list_commands
+from reducer.result import Reproducer
+
+_STAGES = {"offload-": r"\.(xnvptx-none|mkoffload)\.", "ltrans-": r"\.ltrans[0-9]+\.", "wpa-": r"\.wpa\."}
+_MATCHES = "-all -- $env(PATTERN) [read stdin]"
+
+
+@dataclass(frozen=True)
+class ScanCheck:
+    glob: str
+    stage_option: str
+    stage: str
+    """The arguments of a `grep` that keeps the names of one compiler's files."""
+    pattern: str
+    counter: str
+    expected: str
+    fails_if: str
+    """A comparison of `test`, with the count on its left."""
+
+
+def find_failing_scan(reproducer: Reproducer) -> scans.Scan:
+    known = list(filter(None, map(scans.parse, reproducer.case.scans)))
+    named = reproducer.bug.signature + reproducer.bug.summary
+    return next((scan for scan in known if describe_scan(scan.words) in named), known[0])
+
+
+def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[str]], ScanCheck]:
+    """Commands that leave the dumps in the current folder, and how to scan them."""
+    case, scan = reproducer.case, find_failing_scan(reproducer)
+    stem = Path(case.name).stem
+    if is_linked(case) and case.model is not Model.PLAIN and scan.stage:
+        commands = list_commands(case, toolchain, f"./{stem}.exe")
+        commands[-1].append("-save-temps")
+    else:
+        commands = list_commands(replace(case, action="compile"), toolchain, f"{stem}.s")
+    # The suite counts the items of `-inline`, which lists each subexpression too.
+    counts_items = scan.wanted and scan.family
+    return commands, ScanCheck(
+        f"*.[0-9][0-9][0-9]{scan.family[0]}.{scan.dump}" if scan.family else "*.s",
+        "-E" if scan.stage else "-vE",
+        _STAGES.get(scan.stage, "|".join(_STAGES.values())),
+        scan.pattern,
+        f"llength [regexp -inline {_MATCHES}]" if counts_items else f"regexp {_MATCHES}",
+        f"{'at least 1' if scan.wanted is None else scan.wanted}, for {describe_scan(scan.words)}",
+        "= 0" if scan.wanted is None else f"!= {scan.wanted}",
+    )

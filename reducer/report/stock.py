@@ -1,0 +1,81 @@
+"""The final verification: `run.sh` itself, on the result's own files, in a fresh folder."""
+
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from interestingness import process, scratch, text
+from interestingness.errors import MachineFailure, VerificationFailed
+from interestingness.lab import Lab
+from interestingness.toolchain.sources import write_sources
+from reducer.report import names
+from reducer.report.driver_program import has_driver_program, write_driver_program
+from reducer.report.script import Part, plan_parts, write_script
+from reducer.result import Result
+
+_REPRODUCED, _MISSING, _MACHINE_FAILED = 0, 2, 3
+_PAUSES = (0.5, 1.0, 2.0, 4.0)
+"""Seconds before each retry, in which other processes may give back the GPU's memory."""
+_BACKSTOP = 24 * 3600.0
+"""The script limits each of its own steps."""
+
+
+def write_reproducers(result: Result, lab: Lab) -> dict[str, bytes]:
+    """`run.sh` and the C file.  The same result always gives the same bytes."""
+    files = {names.SCRIPT: write_script(result, lab)}
+    if result.ptx and has_driver_program(result.ptx):
+        files[names.DRIVER_PROGRAM] = write_driver_program(result.ptx)
+    return {name: text.encode(content) for name, content in files.items()}
+
+
+def lay_out(result: Result, lab: Lab, folder: Path) -> None:
+    """Write all that `run.sh` needs."""
+    for reproducer in filter(None, (result.source, result.ptx)):
+        write_sources(reproducer.case, folder)
+    for name, data in write_reproducers(result, lab).items():
+        (folder / name).write_bytes(data)
+
+
+def verify_with_stock_tools(result: Result, lab: Lab) -> tuple[str, ...]:
+    """The checks that were made, a sentence each.  A part that stock tools cannot run here is left out."""
+    parts = [part for part in plan_parts(result, lab) if not _needs_stand_in(part, lab)]
+    with scratch.folder() as folder, ThreadPoolExecutor() as threads:
+        lay_out(result, lab, folder)
+        return tuple(filter(None, threads.map(lambda part: _verify(part, lab, folder), parts)))
+
+
+def _needs_stand_in(part: Part, lab: Lab) -> bool:
+    return bool(lab.gpu and not lab.gpu.is_real and (part.on_gpu or part.image))
+
+
+def _verify(part: Part, lab: Lab, folder: Path) -> str | None:
+    only_builds = part.on_gpu and not lab.gpu
+    finished = _run_script(["build", part.name] if only_builds else [part.name], part, lab, folder)
+    printed = text.decode(finished.output + finished.errors).strip()
+    if finished.status == _MISSING and "missing tool: " in printed:
+        return None
+    if finished.status != _REPRODUCED:
+        if not part.is_decisive and not only_builds:
+            return None
+        raise VerificationFailed(f"stock tools do not show the bug in {part.file}:\n{printed}")
+    if only_builds:
+        built = names.DRIVER_PROGRAM if names.DRIVER_PROGRAM in part.files else part.file
+        return f"{built} builds with stock tools; there was no GPU to run it on"
+    return f"{names.SCRIPT} reproduced the bug from {part.file} with stock tools, in an empty folder"
+
+
+def _run_script(arguments: list[str], part: Part, lab: Lab, folder: Path) -> process.Finished:
+    # The user's own $CC is for other work; the script is to run the tools that showed the bug.
+    environment = dict.fromkeys(part.tools, "")
+    if lab.gpu:
+        visible, ordinal = os.environ.get("CUDA_VISIBLE_DEVICES"), lab.gpu.ordinals[0]
+        environment["CUDA_VISIBLE_DEVICES"] = visible.split(",")[ordinal] if visible else str(ordinal)
+    for pause in (0, *_PAUSES):
+        time.sleep(pause)
+        command = ["sh", names.SCRIPT, *arguments]
+        finished = process.run(command, folder, _BACKSTOP, environment=environment, memory=None)
+        if finished.status != _MACHINE_FAILED:
+            return finished
+    last = text.decode(finished.output + finished.errors).strip().rpartition("\n")[2]
+    raise MachineFailure(f"{names.SCRIPT} could not check {part.file}: {last}")
