@@ -17,6 +17,8 @@ from reducer.passes.c import (
     library,
     loops,
     macros,
+    outliers,
+    regions,
     statements,
     typenames,
     variables,
@@ -26,9 +28,14 @@ from reducer.passes.c.values import calls, constants, coverage, iterations, upst
 from reducer.passes.edit import Schedule
 
 SCHEDULE: Schedule = (
-    (edits(definitions.keep_few_functions, Cleaning.ALL),),
+    (
+        edits(outliers.keep_unusual_statement, Cleaning.ALL),
+        edits(definitions.keep_few_functions, Cleaning.ALL),
+    ),
     (
         edits(definitions.sweep, Cleaning.ALL),
+        edits(definitions.delete_main, Cleaning.ALL),
+        calls.call_with_zeros,
         edits(definitions.delete_functions),
         edits(definitions.delete_unused),
         edits(downstream.cut_downstream, Cleaning.ALL),
@@ -60,7 +67,9 @@ SCHEDULE: Schedule = (
         edits(classes.dissolve_scopes),
     ),
     (
+        edits(expressions.simplify_assignments),
         edits(expressions.make_constants),
+        edits(variables.inline_records),
         edits(functions.delete_parameters),
         edits(functions.delete_results),
         edits(functions.inline_functions, Cleaning.NONE),
@@ -77,5 +86,7 @@ SCHEDULE: Schedule = (
     (
         edits(statements.delete_statements, Cleaning.NONE),
         edits(expressions.shorten_literals),
+        edits(definitions.delete_last_function),
+        edits(regions.name_targets),
     ),
 )

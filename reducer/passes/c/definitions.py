@@ -21,33 +21,51 @@ def sweep(program: Program) -> Iterator[Plan]:
     yield {}
 
 
+def delete_main(program: Program) -> Iterator[Plan]:
+    """Only a failure that shows when linking needs it."""
+    if program.main and not program.runs and len(program.functions) > 1:
+        yield without(program, [program.functions[program.main]])
+
+
 def keep_few_functions(program: Program) -> Iterator[Plan]:
-    """Most bugs lie in one function.  Keep each in turn with all that it calls, or each part of many."""
-    functions = [symbol for symbol in dict.fromkeys(program.functions.values()) if symbol.name != "main"]
-    spared = _closure(program, [use for use in signals(program, None) if program.runs], upwards=True)
-    functions = [symbol for symbol in functions if symbol not in spared]
+    """Most bugs lie in one function.  Keep each in turn, the smallest first, or each part of many."""
+    functions = _dispensable(program, None)
     size = -(-len(functions) // _PARTS)
     parts = [functions[start : start + size] for start in range(0, len(functions), size or 1)]
-    seen = set()
+    seen: list[Plan] = [{}]
     for part in sorted(parts, key=lambda part: sum(one.declarations[-1].holder.length for one in part)):
-        names = [symbol.declarations[-1].name for symbol in part]
-        kept = _closure(program, names, upwards=False)
-        if program.runs:
-            kept |= _closure(program, names, upwards=True)
-        doomed = tuple(symbol for symbol in functions if symbol not in kept)
-        if not program.runs and program.main:
-            doomed += (program.functions[program.main],)
-        if len(doomed) > 1 and doomed not in seen:
-            seen.add(doomed)
-            yield without(program, doomed)
+        if (plan := keeping(program, part)) not in seen:
+            seen.append(plan)
+            yield plan
+
+
+def keeping(program: Program, functions: list[Symbol]) -> Plan:
+    """Only these functions, those that they call, and those that lead to them from `main`."""
+    names = [symbol.declarations[-1].name for symbol in functions]
+    kept = _closure(program, names, upwards=False)
+    if program.main:
+        kept |= _closure(program, names, upwards=True)
+    return without(program, [symbol for symbol in _dispensable(program, None) if symbol not in kept])
+
+
+@remembered
+def _dispensable(program: Program, _: None) -> list[Symbol]:
+    """The functions that a run does not need to show its failure."""
+    spared = _closure(program, signals(program, None) if program.runs else [], upwards=True)
+    functions = dict.fromkeys(program.functions.values())
+    return [symbol for symbol in functions if symbol not in spared and symbol.name != "main"]
 
 
 def delete_functions(program: Program) -> Iterator[Plan]:
-    functions = dict.fromkeys(program.functions.values())
-    for run in chunks(
-        [symbol for symbol in functions if symbol.name != "main" or not program.runs], whole=False
-    ):
+    """The last one most likely holds the bug, and is left to `delete_last_function`."""
+    functions = _dispensable(program, None)
+    for run in chunks(functions, whole=False) if len(functions) > 1 else ():
         yield without(program, run)
+
+
+def delete_last_function(program: Program) -> Iterator[Plan]:
+    if len(functions := _dispensable(program, None)) == 1 and program.main:
+        yield without(program, functions)
 
 
 def delete_variables(program: Program) -> Iterator[Plan]:

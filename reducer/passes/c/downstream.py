@@ -27,6 +27,16 @@ def cut_downstream(program: Program) -> Iterator[Plan]:
             yield _cut(store, symbol, last, sink)
 
 
+def cut_after(program: Program, function: Node, statement: Node) -> Plan:
+    """Only what runs up to there.  If it sets a number, that is the function's result."""
+    if result := _result(program, function):
+        for store, symbol in _stores(program, function, result[0]):
+            if store is statement:
+                return _cut(store, symbol, *result)
+    body = body_of(function)
+    return _truncation(statement, body[-1]) if not body[-1].contains(statement) else {}
+
+
 def check_globals(program: Program) -> Iterator[Plan]:
     """Check or print one global in the place of a checksum of them all."""
     sinks = _shown(program) if program.runs else []
@@ -82,7 +92,8 @@ def _stores(program: Program, function: Node, last: Node) -> Iterator[tuple[Node
                 yield node if is_store else node.parent, symbol
 
 
-def _cut(store: Node, symbol: Symbol, last: Node, sink: Node) -> Plan:
+def _truncation(store: Node, last: Node) -> dict[Node, Pieces]:
+    """Without the statements between the two."""
     plan: dict[Node, Pieces] = {}
     node = store
     while node is not last.parent:
@@ -90,6 +101,11 @@ def _cut(store: Node, symbol: Symbol, last: Node, sink: Node) -> Plan:
         later = (one for one in siblings if node.start < one.start < last.start)
         plan |= deletion(*(one for one in later if is_statement(one) or one.type == "else_clause"))
         node = node.parent
+    return plan
+
+
+def _cut(store: Node, symbol: Symbol, last: Node, sink: Node) -> Plan:
+    plan = _truncation(store, last)
     write = store.children[-1]
     if (
         store.parent is last.parent

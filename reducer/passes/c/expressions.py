@@ -17,6 +17,14 @@ def hoist_operands(program: Program) -> Iterator[Plan]:
             yield substitution(node, operand)
 
 
+def simplify_assignments(program: Program) -> Iterator[Plan]:
+    """`a += b` becomes `a = b`."""
+    for node in values(program, None):
+        is_compound = node.type == "assignment_expression" and node.operator != "=" and node.field != "update"
+        if is_compound and not type_of(program, node).shape:
+            yield {node: (node.children[0], " = ", node.children[-1])}
+
+
 def make_constants(program: Program) -> Iterator[Plan]:
     """0 or 1, whichever is less likely to be undefined, or to be folded into nothing."""
     for node in replaceable(program, None):

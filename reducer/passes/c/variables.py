@@ -30,6 +30,16 @@ def inline_variables(program: Program) -> Iterator[Plan]:
                     yield from _inlinings(program, symbol, place, value, reads)
 
 
+def inline_records(program: Program) -> Iterator[Plan]:
+    """A structure that is initialised and used once becomes a compound literal."""
+    for symbol, declared in program.declared(Kind.VARIABLE):
+        value, specifier = declared.value, declared.holder.child("type")
+        if value and specifier and value.type == "initializer_list" and len(symbol.uses) == 1:
+            use = symbol.uses[0]
+            if symbol.function and not shape_of(declared) and not write_to(program, use):
+                yield {declared.declarator: (), use: ("(", specifier, ") ", value)}
+
+
 def inline_constants(program: Program) -> Iterator[Plan]:
     """A global that is never written becomes its first value."""
     for symbol, declared in program.declared(Kind.VARIABLE):

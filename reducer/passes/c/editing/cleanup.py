@@ -10,8 +10,8 @@ from reducer.passes.c.model.program import Program, arguments_of, remembered
 from reducer.passes.c.model.syntax import TAGGED, Node
 from reducer.passes.c.model.types import UNKNOWN, declared_type
 
-_OPENS = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
-_CLOSES = re.compile(r"#\s*pragma\s+omp\s+end\s+declare\s+target")
+OPENS_REGION = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
+CLOSES_REGION = re.compile(r"#\s*pragma\s+omp\s+end\s+declare\s+target")
 
 
 def clean(draft: Draft, thoroughly: bool) -> None:
@@ -99,10 +99,10 @@ def drop_empty_regions(draft: Draft) -> None:
             if draft.is_deleted(node):
                 continue
             line = draft.program[node] if node.type == "pragma" else ""
-            if opener and _CLOSES.match(line):
+            if opener and CLOSES_REGION.match(line):
                 draft.replace(opener)
                 draft.replace(node)
-            opener = node if _OPENS.match(line) else None
+            opener = node if OPENS_REGION.match(line) else None
 
 
 def _drop_dead_code(draft: Draft, function: Node, thoroughly: bool) -> None:

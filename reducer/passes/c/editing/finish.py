@@ -109,4 +109,4 @@ def _mend_aggregate(draft: Draft, symbol: Symbol) -> None:
     writes = [use for use in symbol.uses if write_to(program, use)]
     kind = declared_type(program, declared)
     if writes and draft.gone.issuperset(writes) and is_automatic(program, symbol) and kind != UNKNOWN:
-        draft.replace(declared.declarator, declared.declarator, " = 0" if kind.is_scalar else " = { }")
+        draft.replace(declared.declarator, declared.declarator, " = 0" if kind.is_scalar else " = { 0 }")

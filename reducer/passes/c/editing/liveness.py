@@ -202,6 +202,8 @@ class _Walker:
                 return self.evaluate(expression.child("left"), self.evaluate(expression.child("right"), live))
             if expression.operator == "=" and (bit := self.target(expression)):
                 return self.evaluate(expression.child("right"), live & ~bit)
+        elif self.draft.plan[expression][1:2] == (" = ",) and (bit := self.target(expression)):
+            return self.evaluate(expression.child("right"), live & ~bit)
         return live | self.reads(expression)
 
     def reads(self, node: Node | None) -> int:

@@ -81,7 +81,9 @@ def _drop_items(draft: Draft, items: list[Node]) -> Iterator[Change]:
             yield Change(items[first - 1].end, items[last].end)
         elif is_deleted:
             comma = re.compile(r"(\s*,)?").match(draft.program.code, items[last].end)
-            yield Change(items[first].start, comma.end() if comma else items[last].end)
+            # With `()`, no compiler would object if a merged edit left an argument behind.
+            is_prototype = items[0].parent.type == "parameter_list" and draft.program[items[0]] != "void"
+            yield Change(items[first].start, comma.end() if comma else items[last].end, "void" * is_prototype)
 
 
 def _delete(draft: Draft, node: Node) -> Change:
@@ -111,13 +113,13 @@ def _replace(draft: Draft, node: Node) -> Iterator[Change]:
     yield Change(position, node.end, pending)
 
 
-def _spell(draft: Draft, piece: Piece) -> str:
+def _spell(draft: Draft, piece: Piece, is_old_self: bool) -> str:
     if not isinstance(piece, Node):
         return piece.name if isinstance(piece, Symbol) else piece
     if draft.is_deleted(piece):
         return ";" if is_statement(piece) and piece.parent.type not in LISTS else ""
     old = draft.program.text[piece.start : piece.end]
-    changes = _replace(draft, piece) if piece in draft.plan else _inside(draft, piece)
+    changes = _replace(draft, piece) if piece in draft.plan and not is_old_self else _inside(draft, piece)
     shifted = (Change(max(start - piece.start, 0), end - piece.start, text) for start, end, text in changes)
     new = apply(old, joined(old, shifted))
     return "\n" * new.startswith("#") + new + "\n" * (piece.type == "pragma")

@@ -16,7 +16,9 @@ from reducer.passes.edit import Edit, Subject
 _GROUPS = 16
 _LARGEST_GROUP = 8
 _FORMATS = {"int": "%d", "unsigned": "%u", "long": "%ld", "unsigned long": "%lu"}
-_REGIONS = {"omp": "omp target map(from: {})", "acc": "acc parallel copyout({})"}
+_CONSTRUCTS = {"omp": "target", "acc": "parallel"}
+_OFFLOADING = {"omp": ("target",), "acc": ("parallel", "kernels", "serial")}
+_COPIES_OUT = {"omp": "map(from: {})", "acc": "copyout({})"}
 
 
 class Call(NamedTuple):
@@ -39,6 +41,25 @@ def isolate_calls(subject: Subject) -> Iterator[Edit]:
     for group in (*groups, *([call] for call in calls)):
         for body in _drivers(program, group):
             yield from _as_main(program, body)
+
+
+def call_with_zeros(subject: Subject) -> Iterator[Edit]:
+    """Where nothing runs, `main` need only name the function that it calls."""
+    program = analyse(subject)
+    main = None if program.runs else program.main
+    calls = [call for call in program.nodes("call_expression") if main and main.contains(call)]
+    sites = [call for call in calls if (callee := program.callee(call)) and callee.definition]
+    if len(sites) == 1 and all(type_of(program, argument).is_scalar for argument in arguments_of(sites[0])):
+        family = _family(program)
+        start = f"#pragma {family} {_CONSTRUCTS[family]}\n  " if family else ""
+        zeros = ", ".join("0" for _ in arguments_of(sites[0]))
+        yield from _as_main(program, (start, sites[0].children[0], f" ({zeros});"))
+
+
+def _family(program: Program) -> str | None:
+    """Of the directives that offload code."""
+    directives = program.parallel.values()
+    return next((one.family for one in directives if one.name[0] in _OFFLOADING[one.family]), None)
 
 
 def _sites(program: Program) -> Iterator[Node]:
@@ -101,16 +122,10 @@ def _drivers(program: Program, group: list[Call]) -> Iterator[Pieces]:
             *(one for call in group for one in (" + ", *call.pieces)),
         )
     start: Pieces = ()
-    families = {
-        one.family for one in program.parallel.values() if one.family == "acc" or "target" in one.name
-    }
-    if families:
+    if family := _family(program):
         name = program.fresh_name()
-        start = (
-            f"{result.type} {name};\n#pragma {_REGIONS[min(families)].format(name)}\n  {name} = ",
-            *pieces,
-            ";\n  ",
-        )
+        directive = f"#pragma {family} {_CONSTRUCTS[family]} {_COPIES_OUT[family].format(name)}"
+        start = (f"{result.type} {name};\n{directive}\n  {name} = ", *pieces, ";\n  ")
         pieces = (name,)
     found = signals(program, None)
     prints = set(calls_to(program, PRINTS))

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from reducer.passes.c.blocks import stray_jumps
 from reducer.passes.c.editing.cleanup import clean, drop_declarator
 from reducer.passes.c.editing.draft import Draft, Pieces, Plan, deletion
-from reducer.passes.c.editing.finish import conclude, is_silenced
+from reducer.passes.c.editing.finish import Cleaning, conclude, is_silenced
 from reducer.passes.c.editing.liveness import trace_flow, tracked
 from reducer.passes.c.editing.places import substitution
-from reducer.passes.c.editing.render import joined
 from reducer.passes.c.functions import only_call
 from reducer.passes.c.model.names import Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
@@ -19,7 +18,7 @@ from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
 from reducer.passes.c.model.types import INTEGER, type_of
 from reducer.passes.c.values.constants import constant_values
 from reducer.passes.c.values.observation import Run, Value, observed
-from reducer.passes.edit import Change, Edit, Subject
+from reducer.passes.edit import Edit, Subject
 
 _TURNS = 6
 """A statement that ran more often than this is left until the loops round it are gone."""
@@ -51,7 +50,7 @@ def cut_upstream(subject: Subject) -> Iterator[Edit]:
             if (
                 run
                 and 0 < len(run.visits.get(point, ())) <= _TURNS
-                and (plan := _from(program, function, point))
+                and (plan := starting_at(program, function, point))
             ):
                 edits = (_resumed(program, run, function, plan, visit) for visit in run.visits[point])
                 yield from filter(None, dict.fromkeys(edits))
@@ -70,7 +69,7 @@ def hide_values(subject: Subject) -> Iterator[Edit]:
                 yield edit
 
 
-def _from(program: Program, function: Node, point: Node) -> Plan:
+def starting_at(program: Program, function: Node, point: Node) -> Plan:
     """Only what runs from there on, with the branches and loops round it undone."""
     plan: dict[Node, Pieces] = {}
     node = point
@@ -141,33 +140,24 @@ def _next_read(run: Run, symbol: Symbol, visit: int) -> Value | None:
 
 
 def _fed(draft: Draft, function: Node, inputs: list[Input]) -> Edit:
-    program = draft.program
-    edit = conclude(draft)
-    if not edit or not inputs:
-        return edit
-    symbol = program.functions[function]
+    program, symbol = draft.program, draft.program.functions[function]
+    clean(draft, thoroughly=False)
     call, parameters = only_call(program, symbol), parameters_of(function)
     arguments = call.child("arguments") if call else None
-    if (
-        parameters
-        and arguments
-        and len(symbol.declarations) == 1
-        and len(parameters.children) == len(arguments.children)
-    ):
-        comma = "" if all(map(draft.is_deleted, parameters.children)) else ", "
-        additions = [
-            Change(
-                parameters.start + 1,
-                parameters.start + 1,
-                ", ".join(f"{kind} {name}" for kind, name, _ in inputs) + comma,
-            ),
-            Change(
-                arguments.start + 1,
-                arguments.start + 1,
-                ", ".join(value.literal for *_, value in inputs) + comma,
-            ),
-        ]
-    else:
+    if inputs and parameters and arguments and len(symbol.declarations) == 1:
+        _prepend(draft, parameters, ", ".join(f"{kind} {name}" for kind, name, _ in inputs))
+        _prepend(draft, arguments, ", ".join(value.literal for *_, value in inputs))
+    elif inputs:
         lines = "".join(f"{kind} {name} = {value.literal};\n" for kind, name, value in inputs)
-        additions = [Change(function.start, function.start, lines)]
-    return joined(program.text, [*additions, *edit])
+        draft.replace(function, lines, function)
+    return conclude(draft, Cleaning.NONE)
+
+
+def _prepend(draft: Draft, items: Node, text: str) -> None:
+    first = items.children[0] if items.children else None
+    if first is None:
+        draft.replace(items, f"({text})")
+    elif draft.is_deleted(first) or draft.program[first] == "void":
+        draft.replace(first, text)
+    else:
+        draft.replace(first, text, ", ", *draft.plan.get(first, (first,)))
