@@ -109,7 +109,7 @@ def _replace(draft: Draft, node: Node) -> Iterator[Change]:
             yield from _inside(draft, piece)
             position, pending = piece.end, "\n" * (piece.type == "pragma")
         else:
-            pending = _glue(pending, _spell(draft, piece))
+            pending = _glue(pending, _spell(draft, piece, piece is node))
     yield Change(position, node.end, pending)
 
 

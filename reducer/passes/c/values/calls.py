@@ -38,7 +38,8 @@ def isolate_calls(subject: Subject) -> Iterator[Edit]:
     )
     size = min(-(-len(calls) // _GROUPS), _LARGEST_GROUP)
     groups = [calls[start : start + size] for start in range(0, len(calls), size)] if size > 1 else []
-    for group in (*groups, *([call] for call in calls)):
+    singles = [[call] for call in calls]
+    for group in (*singles[-2:], *groups, *singles[:-2]):
         for body in _drivers(program, group):
             yield from _as_main(program, body)
 
