@@ -10,6 +10,9 @@ from interestingness.outcome import Ending, Stopped
 
 LARGEST_REGION = 4 << 20
 """Larger blocks are not recorded: they would not fit in a launch line."""
+_MARGIN = 64 << 10
+"""Left empty on both sides of a block.  The pointer to an array section points where the whole array would
+begin, and must not be taken for one into a neighbour."""
 _BUDGET = 256 << 20
 _MOST_LAUNCHES = 10_000
 _OPENMP_PARAMETERS = 3
@@ -66,20 +69,25 @@ class Region:
     data: bytes
     variable: str | None = None
 
+    @property
+    def margin(self) -> int:
+        return 0 if self.variable else _MARGIN
+
 
 class Memory:
     """Regions at one moment, in the order that they came to be."""
 
     def __init__(self, regions: Sequence[Region]) -> None:
         self.regions = tuple(regions)
-        self._starts = sorted((region.address, index) for index, region in enumerate(regions))
+        self._starts = sorted((each.address - each.margin, index) for index, each in enumerate(regions))
 
     def locate(self, address: int) -> tuple[int, int] | None:
-        """The index of the region that an address points into, or just past, and the offset."""
+        """The index of the region that an address belongs to, and the offset, which may lie in a margin."""
         if place := bisect.bisect_left(self._starts, (address + 1, 0)):
-            start, index = self._starts[place - 1]
-            if address <= start + len(self.regions[index].data):
-                return index, address - start
+            index = self._starts[place - 1][1]
+            region = self.regions[index]
+            if address <= region.address + len(region.data) + region.margin:
+                return index, address - region.address
         return None
 
     def pointers(self, index: int) -> dict[int, tuple[int, int]]:
@@ -136,6 +144,7 @@ class Recorder(Relay):
         self.captures: list[Capture] = []
         self._images: dict[int, str] = {}
         self._regions: dict[int, tuple[int, str | None]] = {}
+        self._blocks: dict[int, int] = {}
         self._kept: dict[bytes, bytes] = {}
         self._room = _BUDGET
 
@@ -152,7 +161,9 @@ class Recorder(Relay):
         return address, size
 
     def allocate(self, size: int) -> int:
-        address = super().allocate(size)
+        block = super().allocate(size + 2 * _MARGIN)
+        address = block + _MARGIN
+        self._blocks[address] = block
         if size <= LARGEST_REGION:
             self._regions[address] = size, None
             self.write(address, bytes(size))
@@ -160,7 +171,7 @@ class Recorder(Relay):
 
     def free(self, address: int) -> None:
         self._regions.pop(address, None)
-        super().free(address)
+        super().free(self._blocks.pop(address, address))
 
     def launch(
         self,
@@ -194,7 +205,8 @@ class Recorder(Relay):
 
 
 def suspects(passing: Sequence[Capture], failing: Sequence[Capture]) -> Iterator[Capture]:
-    """The launches whose effects differ between two runs, in order, as the passing run made them.
+    """The launches whose effects differ between two runs, in order, as the passing run made them.  Each
+    has the failing run's ending.
 
     With no passing run, the launch that was stopped.
     """
@@ -204,4 +216,4 @@ def suspects(passing: Sequence[Capture], failing: Sequence[Capture]) -> Iterator
         if good.kernel != bad.kernel:
             return
         if (good.ending, good.output, good.changes()) != (bad.ending, bad.output, bad.changes()):
-            yield good
+            yield replace(good, ending=bad.ending)

@@ -23,7 +23,8 @@ from interestingness.ptx.syntax import TYPE_SIZES, Variable, join_image
 
 _INT = 0xFFFFFFFF
 _CONTEXT = 1
-_DRIVER_VERSION = 12000
+_DRIVER_VERSION, _MEMORY, _NAME = 12000, 16 << 30, "reduce-nvptx"
+"""Nominal.  A program that could show these to its user is not forwarded."""
 _DEFAULT_LEVEL = 4
 _LARGEST_ALLOCATION = 1 << 40
 _ERROR_LOG, _ERROR_LOG_SIZE, _INFO_LOG, _OPTIMIZATION_LEVEL = 5, 6, 3, 7
@@ -115,7 +116,10 @@ class Driver:
         self._caller.write_int(result, 0)
 
     def cuDeviceGetName(self, result: int, size: int) -> None:
-        self._write_text(result, size & _INT, "reduce-nvptx")
+        self._write_text(result, size & _INT, _NAME)
+
+    def cuDeviceTotalMem(self, result: int) -> None:
+        self._caller.write_word(result, _MEMORY)
 
     def cuDeviceGetAttribute(self, result: int, number: int) -> None:
         self._caller.write_int(result, self._machine.attribute(number & _INT))

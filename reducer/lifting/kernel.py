@@ -3,22 +3,21 @@
 Code anywhere in the program may use a buffer's name, such as `%out`, as a register that holds its address.
 """
 
+import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from interestingness.case import Case, Language
 from interestingness.machine import Dimensions
 from interestingness.ptx.launch import Argument, Launch, with_launch
 from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse
-from interestingness.ptx.syntax import Address, Function, Instruction
+from interestingness.ptx.syntax import Address, Function, Instruction, Name
 from reducer.passes.edit import Change, apply
 
 ONE: Dimensions = (1, 1, 1)
-SCRATCH = "%scratch"
-"""The address of memory that a block shares, and that is not compared."""
 STACKS = "%stacks"
 """The address of the soft stacks, which follow one another."""
 
@@ -32,7 +31,10 @@ class Pointer:
     offset: int = 0
 
     def __str__(self) -> str:
-        return str(Address(self.base, self.offset))
+        return str(self.as_operand())
+
+    def as_operand(self) -> Address:
+        return Address(self.base, self.offset)
 
     def plus(self, offset: int) -> "Pointer":
         return Pointer(self.base, self.offset + offset)
@@ -63,9 +65,10 @@ class Plan:
     block: Dimensions | None = None
     """None is one thread, or one warp where the code counts on all its lanes."""
     shared: int = 0
-    scratch: int = 0
-    setup: Sequence[str] = field(default=())
+    setup: Sequence[str] = ()
     """Code that one thread of each block runs before any other begins."""
+    teardown: Sequence[str] = ()
+    """Code that one thread of each block runs when all have returned."""
     has_rows: bool = False
     """Whether each block has its own equal share of each buffer."""
 
@@ -85,35 +88,47 @@ def stack_size(warps: int) -> int:
 
 def make_kernel(modules: Sequence[str], plan: Plan) -> Case:
     text = merge(modules, [plan.root])
-    plan = replace(plan, block=plan.block or (count_lanes(text), 1, 1))
+    block = plan.block or (count_lanes(text), 1, 1)
+    plan = replace(plan, block=block)
     module = parse(text)
     root = module.definitions[plan.root]
-    body = apply(text, _pass_values(root, plan))[root.body_start + 1 :]
-    body = body[: len(body) - (len(text) - root.end) - 1]
 
-    helpers = [each for each in module.definitions.values() if each is not root or _is_called(text, root)]
-    needs = {each.name: _named_in(text[each.body_start : each.end], plan) for each in helpers}
+    helpers = [
+        each for each in module.definitions.values() if each is not root or _count_uses(text, root.name) > 1
+    ]
+    needs = {each.body_start + 1: _named_in(text[each.body_start : each.end], plan) for each in helpers}
     published = [name for name in plan.buffers if any(name in names for names in needs.values())]
     setup = [f"st.shared.u64 [{_slot(name)}], {name};" for name in published]
     setup += [*plan.setup, *([] if root.is_kernel else _set_up_soft_stack(text, plan))]
-    used = _named_in("\n".join([*setup, body]), plan)
-    buffers = [name for name in plan.buffers if name in used]
+    body = _write_body(text, root, setup, plan)
 
-    name = "k"
-    while re.search(rf"(?<![\w$%.]){name}(?![\w$])", text):
-        name += "_"
-    prologue = [line for each in used for line in _fetch_in_kernel(each, plan)]
+    used = _named_in(body, plan)
+    buffers = [name for name in used if name in plan.buffers]
+    name = next(each for each in ("k" + "_" * n for n in itertools.count()) if not _count_uses(text, each))
     parameters = ", ".join(f".param .u64 {each}_address" for each in buffers)
-    kernel = "\n".join([f".entry {name} ({parameters})", "{", *prologue, *_once(setup, plan)]) + body + "}"
-    openings = [
-        Change(each.body_start + 1, each.body_start + 1, "".join(map(_fetch_in_helper, needs[each.name])))
-        for each in helpers
-    ]
-    whole = "\n".join([apply(text, openings), *_declare(published, plan), kernel])
+    prologue = [line for each in used for line in _fetch_in_kernel(each, plan)]
+    openings = [Change(at, at, "".join(map(_fetch_in_helper, names))) for at, names in needs.items()]
+    kernel = [f".entry {name} ({parameters})", "{", *prologue, body, "}"]
+    whole = "\n".join([apply(text, openings), *_declare(published, plan), *kernel])
     arguments = tuple(Argument("u32", _whole_words(plan.buffers[each]), True) for each in buffers)
-    assert plan.block
-    launch = Launch(name, plan.grid, plan.block, plan.shared, arguments)
-    return as_case(with_launch(merge([whole], [name]), launch))
+    return as_case(
+        with_launch(merge([whole], [name]), Launch(name, plan.grid, block, plan.shared, arguments))
+    )
+
+
+def _write_body(text: str, root: Function, setup: list[str], plan: Plan) -> str:
+    changes = [Change(0, root.body_start + 1), *_pass_values(root, plan), Change(root.end - 1, len(text))]
+    barrier = [] if plan.block == ONE else ["bar.sync 0;"]
+    before = [*_on_first_thread(setup, plan), *barrier] if setup else []
+    if not plan.teardown:
+        return "\n".join([*before, apply(text, changes)])
+    for (start, end, _), instruction in root.instructions():
+        if instruction.opcode == "ret":
+            changes.append(
+                Change(start, end, str(Instruction("bra", (), (Name("$done"),), instruction.guard)))
+            )
+    after = ["$done:", *barrier, *_on_first_thread(plan.teardown, plan), "ret;"]
+    return "\n".join([*before, apply(text, changes), *after])
 
 
 def _pass_values(root: Function, plan: Plan) -> Iterator[Change]:
@@ -133,13 +148,13 @@ def _pass_values(root: Function, plan: Plan) -> Iterator[Change]:
                 yield Change(start, end, f"st.{kind} {plan.result}, {value};" if plan.result else "")
 
 
-def _is_called(text: str, function: Function) -> bool:
-    return len(re.findall(rf"(?<![\w$%.]){re.escape(function.name)}(?![\w$])", text)) > 1
+def _count_uses(text: str, name: str) -> int:
+    return len(re.findall(rf"(?<![\w$%.]){re.escape(name)}(?![\w$])", text))
 
 
 def _named_in(code: str, plan: Plan) -> list[str]:
     registers = set(re.findall(r"%\w+", code))
-    return [name for name in (*plan.buffers, SCRATCH, STACKS) if name in registers]
+    return [name for name in (*plan.buffers, STACKS) if name in registers]
 
 
 def _slot(register: str) -> str:
@@ -150,7 +165,6 @@ def _slot(register: str) -> str:
 def _declare(published: list[str], plan: Plan) -> list[str]:
     return [
         *(f".shared .u64 {_slot(name)};" for name in published),
-        f".shared .align 16 .u8 {_slot(SCRATCH)}[{plan.scratch}];",
         f".global .align 16 .u8 {_slot(STACKS)}[{_count_warps(plan) * stack_size(_count_warps(plan))}];",
     ]
 
@@ -160,8 +174,11 @@ def _count_warps(plan: Plan) -> int:
 
 
 def _fetch_in_helper(name: str) -> str:
-    space = {SCRATCH: "shared", STACKS: "global"}.get(name)
-    fetch = f"cvta.{space}.u64 {name}, {_slot(name)};" if space else f"ld.shared.u64 {name}, [{_slot(name)}];"
+    fetch = (
+        f"cvta.global.u64 {name}, {_slot(name)};"
+        if name == STACKS
+        else f"ld.shared.u64 {name}, [{_slot(name)}];"
+    )
     return f"\n.reg .u64 {name};\n{fetch}"
 
 
@@ -192,20 +209,21 @@ def _set_up_soft_stack(text: str, plan: Plan) -> list[str]:
     return lines
 
 
-def _once(setup: list[str], plan: Plan) -> list[str]:
-    if not setup or plan.block == ONE:
-        return setup
+def _on_first_thread(code: Sequence[str], plan: Plan) -> list[str]:
+    if plan.block == ONE:
+        return list(code)
     return [
+        "{",
         ".reg .u32 %across, %down;",
         ".reg .pred %waits;",
         "mov.u32 %across, %tid.x;",
         "mov.u32 %down, %tid.y;",
         "or.b32 %across, %across, %down;",
         "setp.ne.u32 %waits, %across, 0;",
-        "@%waits bra $ready;",
-        *setup,
-        "$ready:",
-        "bar.sync 0;",
+        "@%waits bra $others;",
+        *code,
+        "$others:",
+        "}",
     ]
 
 

@@ -35,12 +35,15 @@ class Reference:
 
 
 def follow(function: Function, parameter: str) -> Reference:
-    instructions = list(function.instructions())
+    broadcasts = _find_broadcasts([each for _, each in function.instructions()])
+    instructions = [
+        (at, each) for at, each in function.instructions() if not (each in broadcasts or _is_split(each))
+    ]
     copies = _find_copies([each for _, each in instructions], parameter)
     accesses, escapes = [], False
     for statement, instruction in instructions:
         read = copies.intersection(effects.reads(instruction))
-        if not read or copies.intersection(effects.writes(instruction)) or _is_split(instruction):
+        if not read or copies.intersection(effects.writes(instruction)):
             continue
         is_load = instruction.opcode == "ld"
         if (is_load or instruction.opcode == "st") and "param" not in instruction.suffixes:
@@ -63,6 +66,19 @@ def _is_split(instruction: Instruction) -> bool:
     return instruction.mnemonic == "mov.b64" and any(isinstance(each, Group) for each in instruction.operands)
 
 
+def _find_broadcasts(instructions: list[Instruction]) -> set[Instruction]:
+    """OpenACC hands a register to the other workers through memory, and they load it into the same one."""
+    places = {"__oacc_bcast"}
+    for each in instructions:
+        if each.opcode in ("cvta", "mov", "add", "mad") and places.intersection(effects.reads(each)):
+            places.update(effects.writes(each))
+    return {
+        each
+        for each in instructions
+        if any(isinstance(operand, Address) and operand.base in places for operand in each.operands)
+    }
+
+
 def _find_copies(instructions: list[Instruction], parameter: str) -> set[str]:
     """The parameter, and the registers that never hold anything else once they are in use."""
     sources: dict[str, set[str | None]] = {}
@@ -74,7 +90,7 @@ def _find_copies(instructions: list[Instruction], parameter: str) -> set[str]:
                 sources.setdefault(target, set()).add(source)
             case Instruction("mov", _, (_, Number(_, 0))):
                 pass  # -minit-regs
-            case _ if not _is_split(instruction):
+            case _:
                 for target in effects.writes(instruction):
                     sources.setdefault(target, set()).add(None)
     copies = {parameter}

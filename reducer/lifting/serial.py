@@ -10,11 +10,9 @@ _ANSWERS = {
     1: re.compile(r"omp_get_(num_teams|num_threads|max_threads|thread_limit|team_size)_?|GOMP_single_start"),
     0: re.compile(
         r"omp_(get_(team_num|thread_num|device_num)|is_initial_device|in_parallel)_?"
-        r"|GOMP_(teams|barrier|taskwait|taskyield|(atomic|critical|critical_name|ordered|taskgroup)_(start|end))"
-        r"|GOMP_loop_\w*(_next|end|end_nowait)"
+        r"|GOMP_(teams|barrier|taskwait|taskyield|(atomic|critical|critical_name|taskgroup)_(start|end))"
     ),
 }
-_LOOP_START = re.compile(r"GOMP_loop_(?!ull_|doacross_)\w*(static|dynamic|guided|runtime)_start")
 
 
 def serialise(text: str, root: str) -> str | None:
@@ -30,23 +28,5 @@ def _expand(site: CallSite) -> str | None:
     if site.callee == "GOMP_parallel":
         body, data = site.symbol_in(0), site.arguments[1]
         return body and f"{{\n.param .u64 %data;\nst.param.u64 [%data], {data};\ncall {body}, (%data);\n}}"
-    if _LOOP_START.fullmatch(site.callee) and site.result:
-        return _take_whole_loop(site)
     answer = next((value for value, names in _ANSWERS.items() if names.fullmatch(site.callee)), None)
     return None if answer is None else site.giving(answer)
-
-
-def _take_whole_loop(site: CallSite) -> str:
-    assert site.result
-    start, end, step, *_, first, last = site.arguments
-    return f"""{{
-.reg .pred %rises, %has_work;
-.reg .s64 %span;
-st.u64 [{first}], {start};
-st.u64 [{last}], {end};
-sub.s64 %span, {end}, {start};
-setp.gt.s64 %rises, {step}, 0;
-@!%rises neg.s64 %span, %span;
-setp.gt.s64 %has_work, %span, 0;
-selp.u32 {site.result[1]}, 1, 0, %has_work;
-}}"""

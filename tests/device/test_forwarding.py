@@ -5,12 +5,15 @@ from contextlib import nullcontext
 
 import pytest
 
+from interestingness.case import Case, Language
 from interestingness.device import standin
 from interestingness.device.forwarding import NotForwarded, run_command, run_offloaded
 from interestingness.device.occupancy import best_dimensions
 from interestingness.errors import MachineFailure
+from interestingness.interpreter.machine import Interpreter
 from interestingness.outcome import Ending, Outcome, Stopped
 from interestingness.ptx.syntax import split_image
+from interestingness.toolchain.find import find_toolchain
 from tests.device.programs import ScriptedMachine, build
 
 PROGRAM = r"""
@@ -232,3 +235,12 @@ def test_the_stand_in_is_built_once(folder, monkeypatch):
 )
 def test_occupancy(registers, limit, expected):
     assert best_dimensions(ScriptedMachine(registers=registers), 1, "k", limit) == expected
+
+
+def test_stock_nvptx_none_run_can_be_served(folder):
+    source = 'int main (int n, char **v) { __builtin_printf ("%s\\n", v[1]); if (n > 2) __builtin_abort (); return 3; }'
+    case = Case("a.c", source, Language.C)
+    (folder / "image").write_text(find_toolchain(case).build(case, folder, 60).image)
+    script = "nvptx-none-run -O0 image one; echo $?; nvptx-none-run image two three; echo $?"
+    finished = run_command(lambda: nullcontext(Interpreter()), ["sh", "-c", script], folder, 30)
+    assert finished.output == b"one\n3\ntwo\n127\n", finished.errors

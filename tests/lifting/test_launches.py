@@ -61,6 +61,43 @@ program main
   if (a(1) /= 5) stop 1
 end
 """
+SECTION = """
+program main
+  integer(2), allocatable :: a(:), b(:)
+  allocate (a(900), b(900))
+  a = 3
+  a(700) = 6
+  b = 3
+  !$acc parallel copy(a(700:701)) copyin(b(800:801))
+  a(700) = ieor(a(700), b(800))
+  !$acc end parallel
+  if (a(700) /= 5) stop 1
+end
+"""
+MEMBER = """
+struct box { unsigned short *data, x[2], *last; };
+int main (void)
+{
+  unsigned short data[2] = { 3 };
+  struct box box = { data, { 6, 3 } };
+#pragma omp target map(box, box.data[0:2])
+  box.x[0] ^= box.data[0], box.last = box.data + 1;
+  return box.x[0];
+}
+"""
+GANGS = """
+struct { unsigned short *data; } box;
+int main (void)
+{
+  unsigned short data[4] = { 0, 0, 6, 0 }, key = 3;
+  box.data = data;
+#pragma acc data copyin(box)
+#pragma acc parallel loop gang num_gangs(4) copy(box.data[0:4])
+  for (int i = 0; i < 4; i++)
+    box.data[i] ^= key;
+  return data[2];
+}
+"""
 ABORTING = """
 int main (void)
 {
@@ -97,17 +134,24 @@ def test_an_openacc_launch_is_replayed_with_few_threads_first(folder):
     assert_assembles(cases[1], folder)
 
 
-@pytest.mark.parametrize("clause", ["", "schedule(dynamic)"])
-def test_an_openmp_region_loses_libgomp(folder, clause):
-    first = lift(arrays(OMP.format(clause)), "-fopenmp")[0]
+def test_workers_get_their_addresses_without_libgomps_table(folder):
+    directive = ACC.replace("gang vector", "worker vector").replace("num_gangs(2)", "num_workers(2)")
+    last = lift(arrays(directive), "-fopenacc")[-1]
+    assert "__oacc_bcast" in last.text and "%word" not in last.text
+    assert halves(run_alone(last, 0)[0]).count(5) == 40 and diverges(last)
+    assert_assembles(last, folder)
+
+
+def test_an_openmp_region_loses_libgomp(folder):
+    first = lift(arrays(OMP.format("")), "-fopenmp")[0]
     assert str(find_launch(first.text)).startswith("k<<<1, 1>>>(u32[]")
     assert not [each.name for each in parse(first.text).functions if "omp_" in each.name.lower()[:5]]
     assert halves(run_alone(first, 0)[0]).count(5) == 40 and diverges(first)
     assert_assembles(first, folder)
 
 
-def test_an_openmp_launch_is_also_replayed_with_libgomp(folder):
-    cases = lift(arrays(OMP.format("thread_limit(2)")), "-fopenmp")
+def test_a_region_that_needs_libgomp_keeps_it(folder):
+    cases = lift(arrays(OMP.format("thread_limit(2) schedule(dynamic)")), "-fopenmp")
     captured = next(case for case in cases if find_launch(case.text).grid == (2, 1, 1))
     assert "gomp_nvptx_main" in captured.text
     assert halves(run_alone(captured, 0)[0]).count(5) == 40 and diverges(captured)
@@ -116,8 +160,14 @@ def test_an_openmp_launch_is_also_replayed_with_libgomp(folder):
 
 @pytest.mark.parametrize(
     ("source", "flag", "name"),
-    [(NESTED, "-fopenacc", "a.c"), (FORTRAN, "-fopenacc", "a.f90"), (VARIABLES, "-fopenmp", "a.c")],
-    ids=["attached-pointer", "descriptor", "device-variable"],
+    [
+        (NESTED, "-fopenacc", "a.c"),
+        (FORTRAN, "-fopenacc", "a.f90"),
+        (VARIABLES, "-fopenmp", "a.c"),
+        (SECTION, "-fopenacc", "a.f90"),
+        (MEMBER, "-fopenmp", "a.c"),
+    ],
+    ids=["attached-pointer", "descriptor", "device-variable", "array-section", "beside-a-pointer"],
 )
 def test_data_is_found_wherever_it_lies_and_no_address_is_compared(folder, source, flag, name):
     first = lift(source, flag, name)[0]
@@ -126,6 +176,12 @@ def test_data_is_found_wherever_it_lies_and_no_address_is_compared(folder, sourc
     assert [pair for pair in zip(before, after, strict=True) if len(set(pair)) > 1] == [(0x30006, 0x30005)]
     assert diverges(first)
     assert_assembles(first, folder)
+
+
+def test_a_later_gang_runs_alone_where_pointers_must_be_cleared(folder):
+    (case,) = (each for each in lift(GANGS, "-fopenacc") if diverges(each))
+    assert words(find_launch(case.text).arguments[-1].data) == [2, 4]
+    assert_assembles(case, folder)
 
 
 def test_an_abort_on_the_device_becomes_a_store_and_is_also_kept():
