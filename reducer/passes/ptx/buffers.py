@@ -17,12 +17,16 @@ _FINEST = 64
 def shorten_buffers(subject: Subject) -> Iterator[Edit]:
     """Only where the interpreter judges: a GPU would not notice an access just past the end."""
     if run := observe(subject):
-        for position in run.buffers:
+        touched = {*run.trace.writers, *(step.address or 0 for step in run.path(run.thread))}
+        for position, start in run.buffers.items():
             argument = run.launch.arguments[position]
             size = TYPE_SIZES[argument.type]
             count = len(argument.data) // size
-            lengths = {1 << power for power in range(count.bit_length())} | {count * 3 // 4, count - 1}
-            for length in sorted(length for length in lengths if 0 < length < count):
+            least = (
+                max((at - start for at in touched if 0 <= at - start < count * size), default=0) // size + 1
+            )
+            lengths = {least, least + 1, least + 3} | {1 << power for power in range(count.bit_length())}
+            for length in sorted(length for length in lengths if least <= length < count):
                 shorter = replace(argument, data=argument.data[: length * size])
                 yield (run.program.relaunch(_with_argument(run.launch, position, shorter)),)
 

@@ -154,7 +154,7 @@ class Draft:
         routine = self.routine
         found = (routine.scopes[index].find(name) for name in (target, str(source)))
         keys = {each[0] for each in found if each}
-        if all(routine.definitions[key] <= 1 for key in keys):
+        if all(len(routine.writers.get(key, ())) <= 1 for key in keys):
             yield from routine.readers.get(target, ())
             return
         for later in range(index + 1, min(index + 4 * _LOOK_BACK, len(routine.items))):

@@ -1,9 +1,9 @@
-"""Builds a new one-thread kernel round a piece of the old one, fed with the values that the piece saw."""
+"""Builds a new kernel round a piece of the old one, fed with the values that the piece saw."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from itertools import groupby
+from typing import NamedTuple
 
 from interestingness.ptx.launch import Argument, Launch
 from interestingness.ptx.syntax import Directive, Instruction
@@ -25,101 +25,116 @@ class Feed(Enum):
     """All from such an address, constants too."""
 
 
+class Input(NamedTuple):
+    bits: tuple[int, ...]
+    """For each thread."""
+    origin: Origin
+
+
+class _Table:
+    """The kernel's one buffer: a row for each thread, with its inputs and then room for its outputs."""
+
+    def __init__(self, pointer: str, threads: int) -> None:
+        self.pointer = pointer
+        self.rows = [bytearray() for _ in range(threads)]
+        self.alignment = 4
+
+    def add(self, width: int, columns: Sequence[Sequence[int]]) -> str:
+        """Add a vector to each row, and give its address."""
+        self._align(len(columns) * width // 8)
+        offset = len(self.rows[0])
+        for row, *values in zip(self.rows, *columns, strict=True):
+            row.extend(b"".join(bits.to_bytes(width // 8, "little") for bits in values))
+        return f"[{self.pointer}+{offset}]" if offset else f"[{self.pointer}]"
+
+    def close(self) -> bytes:
+        self._align(self.alignment if len(self.rows) > 1 else 4)
+        return b"".join(self.rows)
+
+    def _align(self, size: int) -> None:
+        self.alignment = max(self.alignment, size)
+        for row in self.rows:
+            row.extend(bytes(-len(row) % size))
+
+
 @dataclass
 class Excerpt:
     feed: Feed
+    threads: int = 1
     body: list[Instruction | str] = field(default_factory=list)
     widths: dict[str, int] = field(default_factory=dict)
-    inputs: dict[str, tuple[int, Origin]] = field(default_factory=dict)
+    inputs: dict[str, Input] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     _counts: dict[int, int] = field(default_factory=dict)
 
     def register(self, width: int) -> str:
-        number = self._counts[width] = self._counts.get(width, -1) + 1
-        name = f"{_PREFIXES[width]}{number}"
-        self.widths[name] = width
-        return name
+        prefix, number = _PREFIXES[width], self._counts.get(width, 0)
+        self._counts[width], self.widths[f"{prefix}{number}"] = number + 1, width
+        return f"{prefix}{number}"
 
     def render(self, program: Program) -> str:
-        """One buffer holds the inputs, and then room for the outputs."""
-        memory, scalars, pointer = bytearray(), list[Argument](), self.register(64)
+        table, scalars = _Table(self.register(64), self.threads), list[Argument]()
+        loads = list(self._load(table, scalars))
+        is_indexed = self.threads > 1 or (table.rows[0] and self.feed is not Feed.COMPACT)
+        stores = list(self._store(table))
+        buffer, pointer = Argument("u32", table.close(), True), table.pointer
         lines = [f"ld.param.u64 {pointer}, [p0];"]
-        loads = [*self._load(pointer, memory, scalars)]
-        if memory and self.feed is not Feed.COMPACT:
-            thread = self.register(32)
-            lines += [f"mov.u32 {thread}, %tid.x;", f"mad.wide.u32 {pointer}, {thread}, 8, {pointer};"]
-        lines += [*loads, *map(str, self.body), *self._store(pointer, memory)]
-        _align(memory, 4)
-        launch = Launch("k", (1, 1, 1), (1, 1, 1), 0, (Argument("u32", bytes(memory), True), *scalars))
+        if is_indexed:
+            thread, stride = self.register(32), len(table.rows[0]) if self.threads > 1 else table.alignment
+            lines += [f"mov.u32 {thread}, %tid.x;", f"mad.wide.u32 {pointer}, {thread}, {stride}, {pointer};"]
+        lines = [*self._declare(), *lines, *loads, *map(str, self.body), *stores]
+        launch = Launch("k", (1, 1, 1), (self.threads, 1, 1), 0, (buffer, *scalars))
         kinds = ["u64", *(scalar.type for scalar in scalars)]
         parameters = ", ".join(f".param .{kind} p{number}" for number, kind in enumerate(kinds))
-        declarations = [
-            f".reg .{kind_of(width)} {_PREFIXES[width]}<{last + 1}>;"
-            for width, last in sorted(self._counts.items())
-        ]
-        body = "".join(
-            f"{line}\n" if line.endswith(":") else f"\t{line}\n" for line in [*declarations, *lines]
-        )
+        body = "".join(f"{line}\n" if line.endswith(":") else f"\t{line}\n" for line in lines)
         return f"// launch: {launch}\n{_find_header(program)}\n.entry k({parameters})\n{{\n{body}}}\n"
 
-    def _load(self, pointer: str, memory: bytearray, scalars: list[Argument]) -> Iterator[str]:
-        loaded: list[tuple[str, int]] = []
+    def _declare(self) -> Iterator[str]:
+        for width, count in sorted(self._counts.items()):
+            yield f".reg .{kind_of(width)} {_PREFIXES[width]}<{count}>;"
+
+    def _load(self, table: _Table, scalars: list[Argument]) -> Iterator[str]:
+        loaded: dict[int, dict[str, Sequence[int]]] = {64: {}, 32: {}, 16: {}}
         tests = []
         for name, (bits, origin) in self.inputs.items():
             if origin is Origin.CONSTANT and self.feed is not Feed.HIDDEN:
-                yield str(registers.move(name, registers.literal(bits), kind_of(self.widths[name])))
+                yield str(registers.move(name, registers.literal(bits[0]), kind_of(self.widths[name])))
                 continue
             if self.widths[name] == 1:
                 predicate, name = name, self.register(32)
                 tests.append(f"setp.ne.u32 {predicate}, {name}, 0;")
             width = self.widths[name]
             if origin is Origin.UNIFORM and self.feed is Feed.FAITHFUL:
-                scalars.append(
-                    Argument(f"u{max(width, 32)}", bits.to_bytes(max(width, 32) // 8, "little"), False)
-                )
+                size = max(width, 32)
+                scalars.append(Argument(f"u{size}", bits[0].to_bytes(size // 8, "little"), False))
                 yield f"ld.param.u{width} {name}, [p{len(scalars)}];"
             else:
-                loaded.append((name, bits))
-        loaded.sort(key=lambda pair: -self.widths[pair[0]])
-        for width, group in groupby(loaded, key=lambda pair: self.widths[pair[0]]):
-            alike, most = list(group), min(4, 128 // width) if self.feed is Feed.COMPACT else 1
-            for first in range(0, len(alike), most):
-                yield self._load_vector(alike[first : first + most], width, pointer, memory)
+                loaded[width][name] = bits
+        for width, alike in loaded.items():
+            pairs, most = list(alike.items()), min(4, 128 // width) if self.feed is Feed.COMPACT else 1
+            for first in range(0, len(pairs), most):
+                yield self._load_vector(dict(pairs[first : first + most]), width, table)
         yield from tests
 
-    def _load_vector(self, values: list[tuple[str, int]], width: int, pointer: str, memory: bytearray) -> str:
-        if len(values) == 3:
-            values = [*values, (self.register(width), 0)]
-        address = _reserve(
-            memory, pointer, b"".join(bits.to_bytes(width // 8, "little") for _, bits in values)
-        )
-        names = ", ".join(name for name, _ in values)
-        if len(values) == 1:
+    def _load_vector(self, columns: dict[str, Sequence[int]], width: int, table: _Table) -> str:
+        if len(columns) == 3:
+            columns[self.register(width)] = [0] * self.threads
+        address, names = table.add(width, list(columns.values())), ", ".join(columns)
+        if len(columns) == 1:
             return f"ld.u{width} {names}, {address};"
-        return f"ld.v{len(values)}.u{width} {{{names}}}, {address};"
+        return f"ld.v{len(columns)}.u{width} {{{names}}}, {address};"
 
-    def _store(self, pointer: str, memory: bytearray) -> Iterator[str]:
+    def _store(self, table: _Table) -> Iterator[str]:
         for name in self.outputs:
             if self.widths[name] == 1:
                 predicate, name = name, self.register(32)
                 yield f"selp.u32 {name}, 1, 0, {predicate};"
             width = self.widths[name]
-            yield f"st.u{width} {_reserve(memory, pointer, bytes(width // 8))}, {name};"
+            yield f"st.u{width} {table.add(width, [[0] * self.threads])}, {name};"
 
 
 def kind_of(width: int) -> str:
     return "pred" if width == 1 else f"b{width}"
-
-
-def _align(memory: bytearray, size: int) -> None:
-    memory += bytes(-len(memory) % size)
-
-
-def _reserve(memory: bytearray, pointer: str, data: bytes) -> str:
-    _align(memory, len(data))
-    offset = len(memory)
-    memory += data
-    return f"[{pointer}+{offset}]" if offset else f"[{pointer}]"
 
 
 def _find_header(program: Program) -> str:

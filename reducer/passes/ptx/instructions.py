@@ -9,13 +9,15 @@ from reducer.passes.ptx.program import load
 
 
 def delete_dead_code(subject: Subject) -> Iterator[Edit]:
-    routines = [routine for routine in load(subject.text).routines if routine.idle]
-    if len(routines) > 1:
-        yield tuple(routine.erase(index) for routine in routines for index in routine.idle)
-    for routine in routines:
-        yield tuple(map(routine.erase, routine.idle))
-        parts = chunks(sorted(routine.idle), whole=False) if len(routine.idle) > 1 else ()
-        yield from finished(Draft(routine).delete(chunk) for chunk in parts)
+    routines = load(subject.text).routines
+    if edit := tuple(routine.erase(index) for routine in routines for index in routine.idle):
+        yield edit
+
+
+def delete_some_dead_code(subject: Subject) -> Iterator[Edit]:
+    """For when the bug needs some of it."""
+    for routine in load(subject.text).routines:
+        yield from finished(Draft(routine).delete(chunk) for chunk in chunks(sorted(routine.idle)))
 
 
 def delete_effects(subject: Subject) -> Iterator[Edit]:

@@ -97,7 +97,8 @@ def _list_plainer(routine: Routine, index: int, position: int) -> Iterator[Opera
             yield from map(Name, _find_neighbours(routine, index, name, kind))
         case Number(text, int(value)) if len(text) > 1 and text[:2].lower() not in ("0f", "0d"):
             if instruction.opcode in effects.ARITHMETIC or instruction.opcode == "st":
-                yield from (registers.literal(bits) for bits in (0, 1) if bits != value)
+                strides = (4,) if "wide" in instruction.suffixes else ()
+                yield from (registers.literal(bits) for bits in (0, 1, *strides) if bits != value)
         case Address(str(base), offset):
             if offset:
                 yield Address(base)

@@ -72,8 +72,7 @@ class _Frame:
 
 def follow(program: Program, trace: Trace, thread: int) -> list[Step]:
     """An instruction whose guard is false is a step too, with nothing but its guard."""
-    places = {each.place(index): (each, index) for each in program.routines for index in each.nodes}
-    walker, addresses = _Walker(), trace.addresses.get(thread, {})
+    walker, places, addresses = _Walker(), program.places, trace.addresses.get(thread, {})
     for number, (place, written) in enumerate(trace.steps.get(thread, [])[:LONGEST]):
         if place in places:
             walker.take(*places[place], written, addresses.get(number))
@@ -232,7 +231,7 @@ def _find_merged(routine: Routine) -> dict[str, set[str]]:
         # The jump that ends a `then` part brings that part with it.
         start = spans.get(following[0], (index,))[0] if following and isinstance(following[0], str) else index
         spans[label] = min(low, start, index), max(high, index)
-    changing = {key for key, count in routine.definitions.items() if count > 1}
+    changing = {key for key, writers in routine.writers.items() if len(writers) > 1}
     writes = [changing.intersection(item.writes) if isinstance(item, Node) else () for item in routine.items]
     return {label: set().union(*writes[low:high][:500]) for label, (low, high) in spans.items()}
 

@@ -1,7 +1,6 @@
 """The text under reduction as modules and functions, analysed once for all passes."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
@@ -77,9 +76,13 @@ class Routine:
         return frozenset(self.nodes.keys() - sweep(self.nodes, self.labels, self.results)[0].keys())
 
     @cached_property
-    def definitions(self) -> Counter[str]:
-        """How many instructions write each key."""
-        return Counter(key for node in self.nodes.values() for key in node.writes)
+    def writers(self) -> dict[str, list[int]]:
+        """The instructions that write each key."""
+        writers: dict[str, list[int]] = {}
+        for index, node in self.nodes.items():
+            for key in node.writes:
+                writers.setdefault(key, []).append(index)
+        return writers
 
     @cached_property
     def readers(self) -> dict[str, list[int]]:
@@ -128,6 +131,11 @@ class Program:
         """The longest first."""
         found = (Routine(unit, each) for unit in self.units for each in unit.module.definitions.values())
         return sorted(found, key=lambda routine: -len(routine.statements))
+
+    @cached_property
+    def places(self) -> dict[tuple[int, int], tuple[Routine, int]]:
+        """Each instruction, by the place that a trace gives it."""
+        return {each.place(index): (each, index) for each in self.routines for index in each.nodes}
 
     @cached_property
     def launch(self) -> Launch | None:

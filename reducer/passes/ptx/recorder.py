@@ -9,7 +9,6 @@ from interestingness.interpreter.trace import Trace
 from interestingness.outcome import Ending
 from interestingness.ptx.launch import Launch
 
-
 _BUDGET = BUDGET // 5
 """The workers wait while the passes list their edits."""
 

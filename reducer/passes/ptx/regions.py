@@ -1,7 +1,8 @@
-"""Keeps a stretch of one function with its branches, loops and guards, entered as the failing thread did."""
+"""Keeps a stretch of one function with its branches, loops and guards, entered with the values seen."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from interestingness.ptx import effects
 from interestingness.ptx.dataflow import Liveness
@@ -11,31 +12,42 @@ from interestingness.ptx.scopes import CARRY, Node, name_of
 from interestingness.ptx.syntax import Instruction, Name, Opaque
 from reducer.passes.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, Feed, kind_of
+from reducer.passes.ptx.excerpt import Excerpt, Feed, Input, kind_of
 from reducer.passes.ptx.path import Origin, Step, Value
 from reducer.passes.ptx.program import Program, Routine
-from reducer.passes.ptx.run import observe
+from reducer.passes.ptx.run import Run, observe
 
-_END = "$END"
+_END, _ENTRY = "$END", "$ENTRY"
 _SHORTEST = 8
 _MOST_FUNCTIONS = 4
+_COLLECTIVES = frozenset({"activemask", "bar", "barrier", "match", "redux", "shfl", "vote"})
+_THREAD_NUMBERS = frozenset({"%tid", "%laneid"})
 
 
 def keep_region(subject: Subject) -> Iterator[Edit]:
+    """For the failing thread alone."""
+    return _list_regions(subject, for_many=False)
+
+
+def keep_region_of_warps(subject: Subject) -> Iterator[Edit]:
+    """For its neighbours too: the bug may need them, or strike one that hands the value on."""
+    return _list_regions(subject, for_many=True)
+
+
+def _list_regions(subject: Subject, for_many: bool) -> Iterator[Edit]:
     run = observe(subject)
-    if not run:
+    if not run or (for_many and len(run.neighbours) == 1):
         return
-    steps = run.path(run.thread)
     ran: dict[Routine, set[int]] = {}
-    for step in steps:
+    for step in run.path(run.thread):
         ran.setdefault(step.routine, set()).add(step.index)
     busiest = sorted(ran, key=lambda routine: -len(ran[routine]))[:_MOST_FUNCTIONS]
     for parts in (8, 4, 2, 1):
         for routine in busiest:
             for span in _list_spans(sorted(ran[routine]), parts):
-                mnemonics = {routine.instruction(index).mnemonic for index in span if index in ran[routine]}
+                mnemonics = {routine.instruction(index).mnemonic for index in span if index in routine.nodes}
                 is_suspect = not subject.operations or not mnemonics.isdisjoint(subject.operations)
-                if is_suspect and (excerpt := _Region(routine, span, steps).build()):
+                if is_suspect and (excerpt := _Region(run, routine, span, for_many).build()):
                     yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
 
 
@@ -54,86 +66,95 @@ def _swept(text: str) -> str:
 class _Region:
     """Loads give what they first gave, stored values become outputs, and every way out leads to the end."""
 
-    def __init__(self, routine: Routine, span: range, steps: Sequence[Step]) -> None:
-        self.routine, self.span, self.steps = routine, span, steps
-        self.excerpt = Excerpt(Feed.FAITHFUL)
+    def __init__(self, run: Run, routine: Routine, span: range, for_many: bool) -> None:
+        self.routine, self.span, self.for_many = routine, span, for_many
+        self.state, self.first_steps, self.entry = self._find_entry(run.path(run.thread))
+        self.histories = [histories[routine] for histories in run.histories] if for_many else []
+        self.keeps_thread_numbers = for_many and run.neighbours[0] == 0 and run.launch.block[1:] == (1, 1)
+        self.excerpt = Excerpt(Feed.FAITHFUL, len(self.histories) or 1)
         self.names: dict[str, str] = {}
         self.stored: list[str] = []
         self.exits = {span.stop}
 
     def build(self) -> Excerpt | None:
-        routine, excerpt = self.routine, self.excerpt
-        first = next(
-            n for n, step in enumerate(self.steps) if step.routine is routine and step.index in self.span
-        )
-        frame = self.steps[first].frame
-        state = {
-            key: value
-            for step in self.steps[:first]
-            if step.frame == frame
-            for key, value in step.outputs.items()
-        }
-        seen = {
-            step.index: step for step in reversed(self.steps[first:]) if step.frame == frame and step.outputs
-        }
-        entry = self.steps[first].index
-        if entry != self.span.start:
-            excerpt.body.append(parse_instruction("bra $ENTRY;"))
+        routine, excerpt, jumps_in = self.routine, self.excerpt, self.entry != self.span.start
+        excerpt.body += [parse_instruction(f"bra {_ENTRY};")] * jumps_in
         try:
             for index in self.span:
-                excerpt.body += ["$ENTRY:"] * (index == entry != self.span.start)
-                excerpt.body += self._copy(index, seen.get(index))
+                excerpt.body += [f"{_ENTRY}:"] * (jumps_in and index == self.entry)
+                excerpt.body += self._copy(index)
         except LookupError:
             return None
         excerpt.body.append(f"{_END}:")
-        written = {
-            key for index in self.span if index in routine.nodes for key in routine.nodes[index].writes
-        }
+        nodes = (routine.nodes[index] for index in self.span if index in routine.nodes)
+        written = {key for node in nodes for key in node.writes}
         live = set().union(*map(routine.liveness.before, self.exits)) & written
         outputs = [name for key, name in self.names.items() if key in live]
-        excerpt.outputs = [
-            name for name in dict.fromkeys(outputs + self.stored) if name not in excerpt.inputs
-        ]
-        return excerpt if excerpt.outputs and self._feed(state) else None
+        excerpt.outputs = list(dict.fromkeys(outputs + self.stored))
+        return excerpt if excerpt.outputs and self._feed() else None
 
-    def _feed(self, state: dict[str, Value]) -> bool:
+    def _find_entry(self, steps: Sequence[Step]) -> tuple[dict[str, Value], dict[int, Step], int]:
+        inside = [step for step in steps if step.routine is self.routine and step.index in self.span]
+        state: dict[str, Value] = {}
+        for step in steps:
+            if step is inside[0]:
+                break
+            if step.frame == inside[0].frame:
+                state.update(step.outputs)
+        return state, {step.index: step for step in reversed(inside) if step.outputs}, inside[0].index
+
+    def _feed(self) -> bool:
         """Give each register that is read before it is set the value that it had on entry."""
         excerpt = self.excerpt
         entering = Liveness(list(map(_as_item, excerpt.body)), excerpt.outputs).before(0)
         keys = {name: key for key, name in self.names.items()}
+        states = [history.before(self.span) for history in self.histories]
         for name in excerpt.widths:
             if name in entering and name not in excerpt.inputs:
-                value = state.get(keys.get(name, ""))
-                excerpt.inputs[name] = (value.bits or 0, value.origin) if value else (0, Origin.CONSTANT)
+                key = keys.get(name, "")
+                seen = [state(key) for state in states]
+                excerpt.inputs[name] = _as_input(self.state.get(key), seen, Origin.CONSTANT)
         return CARRY not in entering
 
-    def _copy(self, index: int, step: Step | None) -> Iterator[Instruction | str]:
+    def _copy(self, index: int) -> Iterator[Instruction | str]:
         item = self.routine.items[index]
         if isinstance(item, str):
             yield f"$L{index}:"
         if not isinstance(item, Node):
             return
-        instruction = item.instruction
-        guard = instruction.guard and Name(self._name(index, instruction.guard.name), instruction.guard.sign)
-        is_local = all(self.routine.type_of(index, name) for name in effects.reads(instruction))
-        is_plain = not any(isinstance(operand, Opaque) for operand in instruction.operands)
+        instruction, rename = item.instruction, partial(self._name, index)
+        guard = instruction.guard and Name(rename(instruction.guard.name), instruction.guard.sign)
         if item.targets is not None:
             yield Instruction("bra", (), (Name(self._find_target(item, guard)),), guard)
-        elif instruction.opcode in effects.ARITHMETIC and is_local and is_plain:
-            yield effects.rewire(instruction, *[lambda name: self._name(index, name)] * 2)
+        elif self._can_keep(index):
+            yield effects.rewire(instruction, rename, rename)
         else:
-            if not item.is_pure or instruction.opcode == "st":
-                read = [name for each in instruction.operands[1:] for name in effects.names(each)]
-                for name in filter(lambda name: self.routine.type_of(index, name), read):
-                    self.stored.append(self.excerpt.register(self._width(index, name)))
-                    yield self._move(self.stored[-1], self._name(index, name), guard)
-            for key in filter(lambda key: self.routine.type_of(index, name_of(key)), item.writes):
-                value = step.outputs.get(key) if step else None
-                source = self.excerpt.register(self._width(index, name_of(key)))
-                self.excerpt.inputs[source] = (
-                    (value.bits or 0, value.origin) if value else (0, Origin.VARYING)
-                )
-                yield self._move(self._name(index, name_of(key)), source, guard)
+            yield from self._stand_in(index, item, guard)
+
+    def _can_keep(self, index: int) -> bool:
+        instruction = self.routine.instruction(index)
+        others = {name for name in effects.reads(instruction) if not self.routine.type_of(index, name)}
+        return (
+            (
+                instruction.opcode in effects.ARITHMETIC
+                or (self.for_many and instruction.opcode in _COLLECTIVES)
+            )
+            and (not others or (self.keeps_thread_numbers and others <= _THREAD_NUMBERS))
+            and not any(isinstance(operand, Opaque) for operand in instruction.operands)
+        )
+
+    def _stand_in(self, index: int, node: Node, guard: Name | None) -> Iterator[Instruction]:
+        routine, excerpt, step = self.routine, self.excerpt, self.first_steps.get(index)
+        if not node.is_pure or node.instruction.opcode == "st":
+            read = [name for each in node.instruction.operands[1:] for name in effects.names(each)]
+            for name in filter(lambda name: routine.type_of(index, name), read):
+                self.stored.append(excerpt.register(self._width(index, name)))
+                yield self._move(self.stored[-1], self._name(index, name), guard)
+        for key in filter(lambda key: routine.type_of(index, name_of(key)), node.writes):
+            source = excerpt.register(self._width(index, name_of(key)))
+            seen = [history.first_written(index, key) for history in self.histories]
+            excerpt.inputs[source] = _as_input(step.outputs.get(key) if step else None, seen, Origin.VARYING)
+            yield self._move(self._name(index, name_of(key)), source, guard)
 
     def _find_target(self, jump: Node, guard: Name | None) -> str:
         target = self.routine.labels.get(jump.targets[0], -1) if jump.targets else -1
@@ -152,9 +173,16 @@ class _Region:
     def _name(self, index: int, name: str) -> str:
         """Raises LookupError for a register of a width that no excerpt has."""
         key = self.routine.scopes[index].key(name)
-        if key not in self.names and name != effects.SINK:
+        if key not in self.names and name != effects.SINK and name not in _THREAD_NUMBERS:
             self.names[key] = self.excerpt.register(self._width(index, name))
         return self.names.get(key, name)
+
+
+def _as_input(value: Value | None, seen: list[int | None], otherwise: Origin) -> Input:
+    """`value` is the failing thread's.  It stands in for any other thread that saw none."""
+    own = (value.bits or 0) if value else 0
+    bits = tuple(own if each is None else each for each in seen) or (own,)
+    return Input(bits, Origin.VARYING if len(set(bits)) > 1 else value.origin if value else otherwise)
 
 
 def _as_item(line: Instruction | str) -> Item:

@@ -1,18 +1,19 @@
 """What the interpreter sees of the kernel under reduction.  All passes of a listing share it."""
 
+import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
-
 
 from interestingness.errors import UserError
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.trace import Trace
 from interestingness.ptx.launch import Launch
 from reducer.passes.edit import Subject
-from reducer.passes.ptx.path import Step, access_size, follow
-from reducer.passes.ptx.program import Program, load
+from reducer.passes.ptx.history import History
+from reducer.passes.ptx.path import LONGEST, Step, access_size, follow
+from reducer.passes.ptx.program import Program, Routine, load
 
-_MOST_THREADS = 2
+WARP = 32
 
 
 class Run:
@@ -39,10 +40,26 @@ class Run:
         """The failing thread."""
         return next(iter(self.wrong))
 
-    def threads(self) -> list[int]:
-        """The failing thread, and another in case the first only passes a wrong value on."""
-        threads = list(self.wrong)
-        return list(dict.fromkeys([threads[0], threads[-1]]))[:_MOST_THREADS]
+    @cached_property
+    def neighbours(self) -> range:
+        """The failing thread's block if that is small, or else its warp."""
+        block = math.prod(self.launch.block)
+        size = block if block <= 2 * WARP else WARP
+        start = self.thread - self.thread % block % size
+        return range(start, min(start + size, start - start % block + block))
+
+    @cached_property
+    def histories(self) -> list[dict[Routine, History]]:
+        """Of each neighbour."""
+        steps, places = self._interpret(self.neighbours)[0].steps, self.program.places
+        found = [{routine: History(routine) for routine in self.program.routines} for _ in self.neighbours]
+        for thread, histories in zip(self.neighbours, found, strict=True):
+            for place, values in steps[thread][:LONGEST]:
+                if place in places:
+                    routine, index = places[place]
+                    histories[routine].indices.append(index)
+                    histories[routine].values.append(values)
+        return found
 
     def path(self, thread: int) -> list[Step]:
         if thread not in self._paths:

@@ -10,10 +10,9 @@ from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft
 from reducer.passes.ptx.program import Program, load
-from reducer.passes.ptx.run import Run, observe
+from reducer.passes.ptx.run import WARP, Run, observe
 
 _ONE = (1, 1, 1)
-_WARP = 32
 
 
 def keep_failing_thread(subject: Subject) -> Iterator[Edit]:
@@ -44,7 +43,7 @@ def launch_fewer(subject: Subject) -> Iterator[Edit]:
         yield from _relaunch(program, replace(launch, grid=_ONE))
         yield from _relaunch(program, replace(launch, grid=(max(launch.grid[0] // 2, 1), *launch.grid[1:])))
     if launch and launch.block != _ONE:
-        sizes = (1, 2, 4, 8, 16, _WARP, 64, 128) if observe(subject) else (_WARP, 64, 128)
+        sizes = (1, 2, 4, 8, 16, WARP, 64, 128) if observe(subject) else (WARP, 64, 128)
         for size in (size for size in sizes if size < math.prod(launch.block)):
             yield from _relaunch(program, replace(launch, block=(size, 1, 1)))
     if launch and launch.shared and observe(subject):
@@ -58,7 +57,7 @@ def _relaunch(program: Program, launch: Launch) -> Iterator[Edit]:
 
 def _find_place(run: Run) -> dict[str, Number]:
     """The special registers whose values would change."""
-    place = {"%laneid": run.thread % math.prod(run.launch.block) % _WARP}
+    place = {"%laneid": run.thread % math.prod(run.launch.block) % WARP}
     number = run.thread
     for name, sizes in (("tid", run.launch.block), ("ctaid", run.launch.grid)):
         for axis, size in zip("xyz", sizes, strict=True):

@@ -12,7 +12,7 @@ from interestingness.ptx import effects
 from interestingness.ptx.scopes import CARRY
 from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, Feed
+from reducer.passes.ptx.excerpt import Excerpt, Feed, Input
 from reducer.passes.ptx.path import Origin, Step, Value, find_slice
 from reducer.passes.ptx.run import Run, observe
 
@@ -100,7 +100,7 @@ class _Graph:
                     if value[:2] not in names:
                         names[value[:2]] = excerpt.register(value.width)
                         origin = Origin.CONSTANT if is_constant else value.origin
-                        excerpt.inputs[names[value[:2]]] = value.bits or 0, origin
+                        excerpt.inputs[names[value[:2]]] = Input((value.bits or 0,), origin)
                     read[name] = names[value[:2]]
             results = [value for value in step.outputs.values() if value.name != CARRY]
             names.update({value[:2]: excerpt.register(value.width) for value in results})
@@ -135,16 +135,14 @@ class _Graph:
         return [numbers for numbers in choices if wanted <= set(map(self._mnemonic, numbers))]
 
 
-def _graph_wrong_values(subject: Subject) -> Iterator[_Graph]:
-    """What the first wrong store of each failing thread depends on."""
-    run = observe(subject)
-    for thread in run.threads() if run else ():
-        assert run
-        for store in list(run.wrong_stores(thread))[:1]:
-            stored = [name for each in store.instruction.operands[1:] for name in effects.names(each)]
-            yield _Graph(
-                run, run.path(thread), [store.inputs[name] for name in stored if name in store.inputs]
-            )
+def _graph_wrong_value(subject: Subject, rank: int) -> Iterator[_Graph]:
+    """What the first wrong store of the first, second ... failing thread depends on."""
+    if run := observe(subject):
+        for thread in list(run.wrong)[rank : rank + 1]:
+            for store in list(run.wrong_stores(thread))[:1]:
+                stored = [name for each in store.instruction.operands[1:] for name in effects.names(each)]
+                roots = [store.inputs[name] for name in stored if name in store.inputs]
+                yield _Graph(run, run.path(thread), roots)
 
 
 def _graph_all_values(subject: Subject) -> Iterator[_Graph]:
@@ -156,9 +154,15 @@ def _graph_all_values(subject: Subject) -> Iterator[_Graph]:
 
 
 def keep_part_of_slice(subject: Subject) -> Iterator[Edit]:
-    for graph in _graph_wrong_values(subject):
+    for graph in _graph_wrong_value(subject, 0):
         cones = graph.cones() if subject.operations and len(graph.order) > _SMALL else ()
         yield from graph.list_edits(each for choices in (cones, graph.windows()) for each in choices)
+
+
+def keep_part_of_second_slice(subject: Subject) -> Iterator[Edit]:
+    """The first failing thread may only have been handed a wrong value."""
+    for graph in _graph_wrong_value(subject, 1):
+        yield from graph.list_edits(graph.windows())
 
 
 def keep_part_of_path(subject: Subject) -> Iterator[Edit]:
