@@ -106,12 +106,8 @@ def _list_compiler_trials(case: Case, bug: Bug, lab: Lab) -> Iterator[tuple[str,
     for flag in _GENERAL_FLAGS:
         if flag not in case.flags:
             yield flag, partial(_try_flag, lab, flag)
-    ours = type(lab.compiler), lab.compiler.version
-    others = {
-        (type(each), each.version): each for each in filter(None, (*installed_toolchains(case), lab.against))
-    }
-    for key, other in others.items():
-        if key != ours:
+    for other in installed_toolchains(case):
+        if (type(other), other.version) != (type(lab.compiler), lab.compiler.version):
             yield f"{other.name} {other.version}", partial(_try_compiler, lab, other)
 
 

@@ -29,9 +29,9 @@ class ScanCheck:
 
 
 def find_failing_scan(reproducer: Reproducer) -> scans.Scan:
-    known = list(filter(None, map(scans.parse, reproducer.case.scans)))
-    named = reproducer.bug.signature + reproducer.bug.summary
-    return next((scan for scan in known if describe_scan(scan.words) in named), known[0])
+    named = reproducer.bug.signature.rpartition(": ")[0]
+    known = filter(None, map(scans.parse, reproducer.case.scans))
+    return next(scan for scan in known if describe_scan(scan.words) == named)
 
 
 def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[str]], ScanCheck]:

@@ -55,24 +55,6 @@ NEGATION_OPENACC = f"""\
   return x != -32768;
 }}
 """
-NEGATION_OPENMP = f"""\
-/* {{ dg-options "-O2 -fopenmp" }} */
-{NEGATE}int main (void)
-{{
-  int x = 0x8000;
-#pragma omp target map (x)
-  x = negate (x);
-  __builtin_printf ("%d\\n", x);
-}}
-"""
-ICE = """\
-/* { dg-options "-O2 -fopenmp" } */
-struct pair { int a, b; };
-#pragma omp declare target
-struct pair make (void) { struct pair p = { 1, 2 }; return p; }
-#pragma omp end declare target
-int main (void) { return 0; }
-"""
 
 
 def examine(name, content, gpu=None, **options):
