@@ -77,7 +77,11 @@ def with_guards(bug: Bug, evidence: Evidence) -> Bug:
         reasons.append(f"The interpreter cannot judge it: {interpretation.obstacle}.")
     return replace(
         bug,
-        findings=interpretation.findings,
+        findings=tuple(
+            finding
+            for finding in interpretation.findings
+            if finding.severity is not Severity.HARMLESS or finding.module in evidence.build.own
+        ),
         interpretable=is_quick and bug.interpretable,
         limits=limits,
         complaints=complaints,

@@ -33,6 +33,7 @@ from reducer.watcher import Watcher
 _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*include\b|include[ \t]+['"]).*""", re.M | re.I)
 _NEARLY_MINIMAL, _STILL_LARGE = 40, 150
 """In tokens.  C-Vise needs seconds to start and stop, which only a larger file repays."""
+_WORTH_ANOTHER_TURN = 0.9
 
 
 class Shrinker:
@@ -48,8 +49,12 @@ class Shrinker:
         self._simplify_settings()
         self._shrink_extra_sources()
         self.expand_includes(shrinks=True)
-        while self._polish():
-            self._search()
+        while True:
+            size = self.trials.key[0]
+            if self._polish():
+                self._search()
+            if self.trials.key[0] > _WORTH_ANOTHER_TURN * size:
+                return
 
     def tidy(self) -> None:
         """Make it pleasant to read.  All rewrites are tried at once first, as they seldom lose the bug."""
@@ -151,7 +156,7 @@ class Shrinker:
                 self._search()
 
     def _polish(self) -> bool:
-        """Give C-Vise a turn, and say whether it gained enough to give our passes another."""
+        """Give C-Vise a turn, and say whether it gained anything."""
         from reducer.passes import cvise
 
         before, size = self.trials.best, self.trials.key[0]

@@ -5,6 +5,7 @@ module and a level to changes in its text.  Like the real ones, these are peepho
 """
 
 import contextlib
+import re
 from typing import ClassVar
 
 from interestingness.device.driver import Card
@@ -116,7 +117,7 @@ class SoundJit:
         return False
 
     def miscompile(self, text, level):
-        if ".file" in text and "newlib" in text or "libgomp" in text:
+        if re.search(r"\.file .*(newlib|libgomp|libgfortran)", text):
             return text
         return apply(text, {change for fault in self.faults for change in fault(parse(text), level)})
 

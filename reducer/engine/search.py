@@ -137,14 +137,18 @@ class Sweep:
 
     def _hear(self, patch: Patch, case: Case, listener: Callable[[bool], None], verdict: Verdict) -> None:
         self.flying -= 1
-        if verdict.interesting:
+        succeeded = verdict.interesting
+        if succeeded and self.trials.offer(verdict.case or case):
+            patch, self.accepted = self.accepted, patch
+            self.best, self.stage = self.trials.best, self.accepted.proposals[-1].stage
+        elif set(self.accepted.proposals) <= set(patch.proposals):
+            # Nothing has overtaken it, so putting its golden values right has undone its gain.
+            succeeded = False
+        if succeeded:
             self.failures_in_a_row = 0
-            if self.trials.offer(verdict.case or case):
-                patch, self.accepted = self.accepted, patch
-                self.best, self.stage = self.trials.best, self.accepted.proposals[-1].stage
             kept = set(self.accepted.proposals)
             self.proven += [proposal for proposal in patch.proposals if proposal not in kept]
-        listener(verdict.interesting)
+        listener(succeeded)
 
     def _hear_single(self, proposal: Proposal, succeeded: bool) -> None:
         self.agenda.note(proposal, succeeded)
