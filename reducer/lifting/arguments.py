@@ -94,7 +94,10 @@ class CallLogger(Relay):
     ) -> bytes:
         output = super().launch(image, kernel, grid, block, shared, arguments)
         for signature, rows in self.rows.items():
-            address, _ = self.symbol(image, signature.log)
+            try:
+                address, _ = self.symbol(image, signature.log)
+            except KeyError:
+                continue  # Nothing calls the function, and the linker has dropped it with its log.
             size, old = signature.size, self._read.get((image, signature), 0)
             count = self._read[image, signature] = min(
                 *struct.unpack("<I", self.read(address, 4)), _MOST_CALLS

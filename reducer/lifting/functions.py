@@ -17,6 +17,7 @@ from reducer.lifting.kernel import Plan, Pointer, count_lanes, make_kernel
 
 _MOST_FUNCTIONS = 48
 _MOST_ROWS = 4096
+_BUDGET = 1_000_000
 _TRIES = 2
 """How many of a function's failing calls are offered alone."""
 
@@ -79,7 +80,7 @@ def _can_stand_alone(case: Case) -> bool:
     """A scalar may be an address of the whole program's.  Finding that out on a GPU would cost a worker."""
     launch = find_launch(case.text)
     assert launch
-    interpreter = Interpreter()
+    interpreter = Interpreter(budget=_BUDGET)
     try:
         outcome = run_kernel(interpreter, case.text, launch, 0)
     except CannotJudge:

@@ -19,7 +19,7 @@ from reducer.lifting.serial import serialise
 _GANG = "%gang"
 """A buffer with a gang's number, and the number of gangs."""
 _GRID_QUERY = re.compile(r"mov\.u32 (\S+), %(n?)ctaid\.x;")
-_MOST_GANGS = 32
+_MOST_GANGS = 8
 
 
 def lift_launch(capture: Capture, own: Sequence[str], libraries: Sequence[str]) -> Iterator[Case]:

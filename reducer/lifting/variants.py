@@ -19,12 +19,15 @@ from interestingness.ptx.launch import find_launch
 from interestingness.ptx.merge import NotDefined, defined_names, merge
 from interestingness.ptx.parser import PtxSyntaxError
 from interestingness.ptx.syntax import split_image
-from reducer.lifting.arguments import CallLogger
+from reducer.engine.workers import retry
+from reducer.lifting.arguments import CallLogger, Signature
 from reducer.lifting.functions import choose_functions, lift_function
 from reducer.lifting.kernel import as_case
 from reducer.lifting.launches import lift_launch
 from reducer.lifting.programs import lift_program
 
+_MOST_CALLS = 6
+"""How many kernels that call one function are offered before those with the whole program."""
 _MOST_SUSPECTS = 3
 """Addresses that we do not recognise can make an innocent launch look guilty, so the first is not enough."""
 
@@ -73,13 +76,15 @@ def _functions(evidence: Evidence, bug: Bug) -> Iterator[Case]:
             return run_kernel(machine, case.text, launch, level)
 
     def run_both(case: Case) -> tuple[Outcome, Outcome]:
-        return run(case, bug.passing[0]), run(case, bug.failing[0])
+        return retry(lambda: (run(case, bug.passing[0]), run(case, bug.failing[0])))
 
-    own, libraries = _part(evidence, evidence.build.image)
-    for signature, rows in logger.rows.items():
+    def lift(signature: Signature) -> Iterator[Case]:
         # Its own module goes first, in case another has a static function of the same name.
         sources = sorted(own, key=lambda text: text != modules[signature.module])
-        yield from lift_function(signature, list(rows), sources, libraries, run_both)
+        return lift_function(signature, list(logger.rows[signature]), sources, libraries, run_both)
+
+    own, libraries = _part(evidence, evidence.build.image)
+    yield from itertools.islice(itertools.chain.from_iterable(map(lift, signatures)), _MOST_CALLS)
 
 
 def _whole(evidence: Evidence, bug: Bug) -> Iterator[Case]:
@@ -90,8 +95,10 @@ def _whole(evidence: Evidence, bug: Bug) -> Iterator[Case]:
     def record(levels: tuple[int, ...]) -> list[Capture]:
         return _watch(evidence, levels[0], Recorder).captures if levels else []
 
-    guilty = suspects(record(bug.passing), record(bug.failing or evidence.lab.levels))
-    for capture in itertools.islice(guilty, _MOST_SUSPECTS):
+    passing, failing = record(bug.passing), record(bug.failing or evidence.lab.levels)
+    guilty = list(itertools.islice(suspects(passing, failing), _MOST_SUSPECTS))
+    # A flaky bug may not have shown this time.
+    for capture in guilty or list({each.kernel: each for each in passing}.values())[-_MOST_SUSPECTS:]:
         yield from lift_launch(capture, *_part(evidence, capture.image))
 
 
@@ -113,7 +120,11 @@ def _open(evidence: Evidence) -> contextlib.AbstractContextManager[Machine]:
 
 def _watch(evidence: Evidence, level: int, wrap: Callable[[Machine], _Watcher]) -> _Watcher:
     """Run the whole case through a watcher.  It keeps what it saw, even if the run cannot be finished."""
-    with _open(evidence) as machine, contextlib.suppress(NotForwarded, CannotJudge):
-        watcher = wrap(machine)
-        evidence.run_on(watcher, level)
-    return watcher
+
+    def watch() -> _Watcher:
+        with _open(evidence) as machine, contextlib.suppress(NotForwarded, CannotJudge):
+            watcher = wrap(machine)
+            evidence.run_on(watcher, level)
+        return watcher
+
+    return retry(watch)

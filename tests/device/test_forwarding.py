@@ -238,7 +238,8 @@ def test_occupancy(registers, limit, expected):
 
 
 def test_stock_nvptx_none_run_can_be_served(folder):
-    source = 'int main (int n, char **v) { __builtin_printf ("%s\\n", v[1]); if (n > 2) __builtin_abort (); return 3; }'
+    source = r"""int main (int n, char **v)
+    { __builtin_printf ("%s\n", v[1]); if (n > 2) __builtin_abort (); return 3; }"""
     case = Case("a.c", source, Language.C)
     (folder / "image").write_text(find_toolchain(case).build(case, folder, 60).image)
     script = "nvptx-none-run -O0 image one; echo $?; nvptx-none-run image two three; echo $?"

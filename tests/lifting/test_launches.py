@@ -1,5 +1,11 @@
+from contextlib import nullcontext
+from dataclasses import replace
+from types import SimpleNamespace
+
 import pytest
 
+from interestingness.interpreter.machine import Interpreter
+from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.parser import parse
 from reducer.lifting import kernels
@@ -206,3 +212,31 @@ int main (void)
     assert str(find_launch(first.text)) == "k<<<1, 1>>>(u32[1] = 0x30006)"
     assert list(parse(first.text).definitions) == ["k"] and diverges(first)
     assert_assembles(first, folder)
+
+
+class HangingMachine(Interpreter):
+    """Above level 0, the second launch never ends."""
+
+    def load(self, image, level):
+        self.left = 1 if level else 9
+        return super().load(image, level)
+
+    def launch(self, *arguments):
+        if not self.left:
+            raise Stopped(Ending.HANG)
+        self.left -= 1
+        return super().launch(*arguments)
+
+
+@pytest.mark.parametrize("passing", [(0,), ()])
+def test_the_launch_that_hangs_is_lifted(passing):
+    gpu = SimpleNamespace(open=lambda limits: nullcontext(HangingMachine()))
+    with evidence_for(arrays(ACC), "-O1", "-fopenacc", gpu=gpu) as evidence:
+        cases = list(kernels(evidence, replace(DIVERGENCE, passing=passing)))
+    assert cases and all("xor.b16" in case.text for case in cases)
+
+
+def test_every_kernel_is_offered_when_the_bug_does_not_show():
+    with evidence_for(arrays(ACC), "-O1", "-fopenacc") as evidence:
+        cases = list(kernels(evidence, replace(DIVERGENCE, failing=(0,))))
+    assert {"xor.b16" in case.text for case in cases} == {False, True}
