@@ -6,8 +6,8 @@ from pathlib import Path
 from interestingness.case import Model
 from interestingness.dejagnu import scans
 from interestingness.dejagnu.directives import describe_scan
-from interestingness.toolchain.base import is_linked
 from interestingness.toolchain.find import Toolchain
+from interestingness.toolchain.sources import is_linked
 from reducer.report.recipe import list_commands
 from reducer.result import Reproducer
 

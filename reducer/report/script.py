@@ -12,8 +12,8 @@ from interestingness.errors import MissingTool, UserError
 from interestingness.interpreter.findings import Severity
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, Outcome
-from interestingness.toolchain.base import is_linked
 from interestingness.toolchain.ptxas import USUAL_ARCHITECTURE, find_ptxas
+from interestingness.toolchain.sources import is_linked
 from reducer.report import expectation, names, recipe
 from reducer.report.driver_program import has_driver_program
 from reducer.report.scans import ScanCheck, plan_scan
