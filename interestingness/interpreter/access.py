@@ -1,73 +1,95 @@
 """Loads, stores and atomics, as a strand makes them.  Addresses here are generic."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from interestingness.interpreter import races
 from interestingness.interpreter.journal import originate
 from interestingness.interpreter.memory import LOCAL, PAGE_BITS, SHARED, WINDOW_SIZE, Segment
-from interestingness.interpreter.operation import Operation, apply_to_lane
+from interestingness.interpreter.operation import Operation, apply, apply_to_lane
 from interestingness.interpreter.threads import Strand
 from interestingness.interpreter.values import Lanes, Vague, Value, in_world, open_choice, settle
 from interestingness.outcome import Ending
 
 ILLEGAL_ADDRESS, MISALIGNED_ADDRESS = "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_MISALIGNED_ADDRESS"
 _LOCAL_END = LOCAL + WINDOW_SIZE
-_ACCESS_WORK, _RACE_WORK = 4, 8
+_ACCESS_WORK = 8
 
 
-def find(strand: Strand, lane: int, address: int, size: int) -> Segment:
-    """The segment that holds all of an aligned access."""
+def _look_up(strand: Strand, lane: int, address: int) -> Segment | None:
     warp, page = strand.warp, address >> PAGE_BITS
     if LOCAL <= address < _LOCAL_END:
-        segment = warp.stacks[lane].get(page) if address < LOCAL + strand.top else None
-    elif SHARED <= address < LOCAL:
-        segment = warp.team.pages.get(page) or warp.grid.image.make_shared(warp.team, page)
-    else:
-        segment = warp.grid.memory.pages.get(page)
-    if segment and not address & size - 1 and 0 <= address - segment.base <= segment.size - size:
+        return warp.stacks[lane].get(page) if address < LOCAL + strand.top else None
+    if SHARED <= address < LOCAL:
+        return warp.team.pages.get(page) or warp.grid.image.make_shared(warp.team, page)
+    return warp.grid.memory.pages.get(page)
+
+
+def _find(strand: Strand, lane: int, address: int, size: int, needed: int) -> Segment:
+    """The segment that holds the first `needed` bytes of an aligned access."""
+    segment = _look_up(strand, lane, address)
+    if segment and not address & size - 1 and 0 <= address - segment.base <= segment.size - needed:
         return segment
-    where = f"at {address:#x}, where there is no memory"
+    journal, where = strand.warp.grid.journal, f"at {address:#x}, where there is no memory"
     if segment:
         where = f"at offset {address - segment.base} of {segment.name}, which has {segment.size} bytes"
     if address & size - 1:
         message = f"a misaligned access of {size} bytes {where}"
-        warp.grid.journal.stop("misaligned", message, Ending.FAULT, MISALIGNED_ADDRESS)
-    warp.grid.journal.stop(
-        "out-of-bounds", f"an access of {size} bytes {where}", Ending.FAULT, ILLEGAL_ADDRESS
-    )
+        journal.stop("misaligned", message, Ending.FAULT, MISALIGNED_ADDRESS)
+    journal.stop("out-of-bounds", f"an access of {size} bytes {where}", Ending.FAULT, ILLEGAL_ADDRESS)
 
 
-def _targets(strand: Strand, address: Value) -> Sequence[tuple[int, int, int]]:
-    """Each distinct access: one lane that makes it, the mask of all that do, and its address."""
+def _is_one_access(strand: Strand, address: Value) -> bool:
+    """The same local address means different memory in each lane."""
+    return type(address) is int and (strand.lanes.count == 1 or not LOCAL <= address < _LOCAL_END)
+
+
+def _by_lane(strand: Strand, address: Value) -> Iterator[tuple[int, int]]:
     lanes = strand.lanes
-    if type(address) is not Lanes:
-        address = settle(address, "an address")
-        if not LOCAL <= address < _LOCAL_END:
-            return [(lanes.first, lanes.mask, address)]
-    return [
-        (lane, 1 << lane, each if type(each) is int else settle(each, "an address"))
-        for lane, each in zip(lanes.indices, lanes.each(address), strict=True)
-    ]
+    strand.warp.grid.journal.work += _ACCESS_WORK * lanes.count
+    for lane, each in zip(lanes.indices, lanes.each(address), strict=True):
+        yield lane, each if type(each) is int else settle(each, "an address")
+
+
+def _find_elements(strand: Strand, addresses: Sequence[Value], size: int) -> tuple[Segment, list[int]] | None:
+    """Where several lanes reach into one segment that they share, which can be done for all at once."""
+    if len(addresses) == 1 or type(addresses[0]) is not int:
+        return None
+    segment = _look_up(strand, strand.lanes.first, addresses[0])
+    if not segment or segment.space == "local" or not (indices := segment.find_elements(addresses, size)):
+        return None
+    strand.warp.grid.journal.work += 2 * len(indices)
+    return segment, indices
 
 
 def check(strand: Strand, address: Value, size: int) -> None:
-    for lane, _, target in _targets(strand, address):
-        find(strand, lane, target, size)
+    """That a vector is aligned and inside."""
+    if _is_one_access(strand, address):
+        _find(strand, strand.lanes.first, address, size, size)
+    elif not _find_elements(strand, strand.lanes.each(address), size):
+        for lane, each in _by_lane(strand, address):
+            _find(strand, lane, each, size, size)
 
 
 def load(strand: Strand, address: Value, size: int, strong: bool) -> Value:
-    warp, lanes = strand.warp, strand.lanes
-    if type(address) is int and (lanes.count == 1 or not LOCAL <= address < _LOCAL_END):
+    lanes = strand.lanes
+    if type(address) is Lanes:
+        address = lanes.narrow(address)
+    if _is_one_access(strand, address):
         return _load(strand, lanes.first, lanes.mask, address, size, strong)
-    warp.grid.journal.work += _ACCESS_WORK * lanes.count
-    values = [_load(strand, *target, size, strong) for target in _targets(strand, address)]
-    return values[0] if len(values) == 1 else lanes.gather(values)
+    addresses = lanes.each(address)
+    if not strong and (found := _find_elements(strand, addresses, size)):
+        segment, indices = found
+        if segment.space != "const":
+            races.note_each(strand, segment, addresses, size, None)
+        return lanes.gather(segment.load_elements(indices, size))
+    return lanes.gather(
+        [_load(strand, lane, 1 << lane, each, size, strong) for lane, each in _by_lane(strand, address)]
+    )
 
 
 def _load(strand: Strand, lane: int, mask: int, address: int, size: int, strong: bool) -> Value:
-    segment, warp = find(strand, lane, address, size), strand.warp
+    segment, warp = _find(strand, lane, address, size, 1), strand.warp
     if warp.shares and segment.space in ("global", "shared"):
-        warp.grid.journal.work += _RACE_WORK
         if strong:
             warp.polled = True
             races.synchronise(warp, mask, segment, address, False)
@@ -80,50 +102,65 @@ def store(strand: Strand, address: Value, size: int, value: Value, strong: bool)
     warp, lanes = strand.warp, strand.lanes
     if type(value) is Lanes:
         value = lanes.narrow(value)
-    if (
-        type(address) is int
-        and type(value) is not Lanes
-        and (lanes.count == 1 or not LOCAL <= address < _LOCAL_END)
-    ):
+    if type(address) is Lanes:
+        address = lanes.narrow(address)
+    if type(value) is not Lanes and _is_one_access(strand, address):
         _store(strand, lanes.first, lanes.mask, address, size, value, strong)
-    else:
-        warp.grid.journal.work += _ACCESS_WORK * lanes.count
-        targets = _targets(strand, Lanes([address] * 32) if type(address) is not Lanes else address)
-        for (lane, mask, target), each in zip(targets, lanes.each(value), strict=True):
-            _store(strand, lane, mask, target, size, each, strong)
+        return
+    addresses, values = lanes.each(address), lanes.each(value)
+    found = not (strong or warp.fenced or warp.grid.trace) and _find_elements(strand, addresses, size)
+    if found and found[0].space != "const":
+        segment, indices = found
+        changes = segment.store_elements(indices, size, values)
+        warp.grid.memory.changes += True in changes
+        races.note_each(strand, segment, addresses, size, changes)
+        return
+    fenced = warp.fenced
+    for (lane, target), each in zip(_by_lane(strand, address), values, strict=True):
+        warp.fenced = fenced
+        _store(strand, lane, 1 << lane, target, size, each, strong)
 
 
 def _store(strand: Strand, lane: int, mask: int, address: int, size: int, value: Value, strong: bool) -> None:
-    segment, warp = find(strand, lane, address, size), strand.warp
+    segment, warp = _find(strand, lane, address, size, size), strand.warp
     grid = warp.grid
     if segment.space == "const":
-        grid.journal.stop(
-            "read-only", f"a store to the constant {segment.name}", Ending.FAULT, ILLEGAL_ADDRESS
-        )
+        message = f"a store to the constant {segment.name}"
+        grid.journal.stop("read-only", message, Ending.FAULT, ILLEGAL_ADDRESS)
     changed = segment.store(address - segment.base, size, value)
     grid.memory.changes += changed
     if segment.space == "local":
         return
     if warp.shares:
-        grid.journal.work += _RACE_WORK
         if strong or warp.fenced:
             warp.fenced = False
             races.synchronise(warp, mask, segment, address, True)
         else:
             races.note(strand, mask, segment, address, size, changed)
-    if grid.trace and segment.space == "global":
-        grid.trace.writers.update(dict.fromkeys(range(address, address + size), warp.first_thread + lane))
+    if grid.trace:
+        _trace_writer(strand, lane, segment, address, size)
+
+
+def _trace_writer(strand: Strand, lane: int, segment: Segment, address: int, size: int) -> None:
+    if (trace := strand.warp.grid.trace) and segment.space == "global":
+        trace.writers.update(dict.fromkeys(range(address, address + size), strand.warp.first_thread + lane))
 
 
 def update(strand: Strand, address: Value, operation: Operation, operands: list[Value], name: str) -> Value:
     """An atomic operation, lane by lane; gives the old values."""
     warp, lanes, size = strand.warp, strand.lanes, operation.bits // 8
     warp.polled = True
-    warp.grid.journal.work += 3 * _RACE_WORK * lanes.count
+    addresses, columns = lanes.each(address), [lanes.each(operand) for operand in operands]
+    found = not warp.grid.trace and _find_elements(strand, addresses, size)
+    if found and found[0].space != "const" and races.synchronise_alone(strand, found[0], addresses):
+        segment, indices = found
+        before = lanes.gather(segment.load_elements(indices, size))
+        after = lanes.each(apply(operation, lanes, before, *operands))
+        warp.grid.memory.changes += True in segment.store_elements(indices, size, after)
+        return before
     olds = []
-    for lane, target, *given in zip(lanes.indices, *map(lanes.each, (address, *operands)), strict=True):
-        target = settle(target, "an address")
-        segment = find(strand, lane, target, size)
+    for (lane, target), *given in zip(_by_lane(strand, address), *columns, strict=True):
+        segment = _find(strand, lane, target, size, size)
         if segment.space in ("local", "const"):
             message = f"an atomic operation on the {segment.space} memory of {segment.name}"
             warp.grid.journal.stop("address-space", message, Ending.FAULT, "CUDA_ERROR_INVALID_ADDRESS_SPACE")
@@ -132,10 +169,7 @@ def update(strand: Strand, address: Value, operation: Operation, operands: list[
         if warp.shares and races.synchronise(warp, 1 << lane, segment, target, True):
             old, new = _doubt_order(strand, operation, name, old, new, given)
         warp.grid.memory.changes += segment.store(target - segment.base, size, new)
-        if warp.grid.trace and segment.space == "global":
-            warp.grid.trace.writers.update(
-                dict.fromkeys(range(target, target + size), warp.first_thread + lane)
-            )
+        _trace_writer(strand, lane, segment, target, size)
         olds.append(old)
     return lanes.gather(olds)
 

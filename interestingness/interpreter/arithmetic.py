@@ -18,7 +18,10 @@ _RELATIONS += tuple(f"{relation}u" for relation in _RELATIONS[:6])  # type: igno
 def operations(
     opcode: str, suffixes: tuple[str, ...], register_bits: int = 0, selectors: tuple[str, ...] = ()
 ) -> list[Operation]:
-    """One for each result; a carry flag comes last.  `register_bits` is the width of `cvt`'s destination."""
+    """One for each result; a carry flag comes last.
+
+    `register_bits` is the width of `cvt`'s destination.  `selectors` are a video instruction's, or `lop3`'s table.
+    """
     mnemonic = Mnemonic(opcode, suffixes)
     kind = mnemonic.types[-1]
     if opcode == "cvt":
@@ -27,6 +30,8 @@ def operations(
         results = _compare(mnemonic)
     elif opcode in video.OPCODES:
         results = [video.build(mnemonic, selectors)]
+    elif opcode == "lop3":
+        results = [bits.look_up(int(selectors[0]))]
     elif opcode == "slct":
         results = [_select_by_sign(mnemonic)]
     elif opcode == "cvta":

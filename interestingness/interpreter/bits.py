@@ -14,6 +14,8 @@ _PERMUTATIONS = {
     "ecr": (0x0000, 0x1110, 0x2210, 0x3210),
     "rc16": (0x1010, 0x3232, 0x1010, 0x3232),
 }
+_OF_TWO = "0 ~(b|c) ~b&c ~b b&~c ~c b^c ~(b&c) b&c ~(b^c) c ~b|c b b|~c b|c -1".split()  # noqa: SIM905
+"""By truth table."""
 LOGIC = {"and": "&", "or": "|", "xor": "^"}
 
 
@@ -27,15 +29,10 @@ def _logic(mnemonic: Mnemonic) -> list[Operation]:
     return [formula(f"a{LOGIC[mnemonic.opcode]}b", (kind, kind), bits, Spread.BITWISE)]
 
 
-def _look_up(a: int, b: int, c: int, table: int) -> int:
-    low = (-(table & 1) & ~c | -(table >> 1 & 1) & c) & ~b | (
-        -(table >> 2 & 1) & ~c | -(table >> 3 & 1) & c
-    ) & b
-    table >>= 4
-    high = (-(table & 1) & ~c | -(table >> 1 & 1) & c) & ~b | (
-        -(table >> 2 & 1) & ~c | -(table >> 3 & 1) & c
-    ) & b
-    return (low & ~a | high & a) & _WORD
+def look_up(table: int) -> Operation:
+    """`lop3`, as a choice by `a` between two functions of `b` and `c`."""
+    low, high = _OF_TWO[table & 15], _OF_TWO[table >> 4 & 15]
+    return formula(f"(({low})&~a|({high})&a)&{_WORD}", ("b32",) * 3, 32, Spread.BITWISE)
 
 
 def _shift(mnemonic: Mnemonic) -> list[Operation]:
@@ -144,7 +141,6 @@ BUILDERS: dict[str, Builder] = {
     **dict.fromkeys(("and", "or", "xor", "not", "cnot"), _logic),
     **dict.fromkeys(("shl", "shr"), _shift),
     **dict.fromkeys(("popc", "clz"), _count),
-    "lop3": lambda _: [Operation(_look_up, ("b32",) * 4, 32, Spread.BITWISE, (3,))],
     "fns": lambda _: [Operation(_find_nth, ("b32", "u32", "s32"), 32)],
     "selp": lambda mnemonic: [select(width(mnemonic.types[0]), mnemonic.types[0])],
     "shf": _funnel,

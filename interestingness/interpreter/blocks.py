@@ -32,15 +32,16 @@ def prepare(block: Block) -> None:
     block.steps = block.plain = list(enumerate(steps))
 
 
-def supply(strand: Strand, key: str) -> None:
+def supply(strand: Strand, missing: KeyError) -> None:
     """Give a value to a register or a symbol that is read for the first time."""
+    (key,) = missing.args
+    if type(key) is not str or key in strand.registers:
+        raise missing
     routine, symbols = strand.code
     grid = strand.warp.grid
     if key in routine.widths:
         value = strand.registers[key] = unset_register(key, routine.widths[key])
-        if routine.widths[key] and not key.startswith(
-            ("%value_", "%out_arg", "param", "retval", "func_retval")
-        ):
+        if routine.widths[key]:
             grid.journal.note_read(value.origin)
     elif is_special(key):
         strand.registers[key] = read_special(strand, key)
@@ -59,7 +60,7 @@ def _spell(assignment: Assignment) -> str:
 
 
 def compile_block(block: Block, strand: Strand) -> None:
-    """Write in line the instructions whose operands are plain just now; if they cease to be, their steps run."""
+    """Write in line the instructions whose operands are plain now.  If they cease to be, their steps run."""
     namespace: dict[str, Any] = {f"step{at}": step for at, step in block.plain}
     lines = ["def run(r, s):"]
     varying = {key for key, value in strand.registers.items() if type(value) is not int}

@@ -1,4 +1,4 @@
-"""Translates branches, calls and returns.  Their steps give the strand's next block, or None if it stopped."""
+"""Translates branches, calls and returns.  Their steps give the next block, or None if the strand stops."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -17,6 +17,7 @@ from interestingness.interpreter.translate import (
     Translation,
     failing_step,
     find_guard,
+    is_in_doubt,
     lanes_where,
 )
 from interestingness.interpreter.values import Lanes, Registers, Value, settle
@@ -25,6 +26,12 @@ from interestingness.ptx.syntax import Group, Instruction, Name, Number, Operand
 
 _DEEPEST = 4000
 _CALL_WORK = 12
+
+
+class Undecided(Exception):
+    """A branch on a value in doubt.  Holds the predicate, the blocks for true and false, and what takes the
+    branch all the same.
+    """
 
 
 def translate_ending(block: Block, instruction: Instruction, scope: Scope) -> Translation:
@@ -96,6 +103,11 @@ def _branch(target: Block, following: Block, guard: tuple[str, bool] | None, uni
             return if_true if predicate else if_false
         if target is following:
             return target
+        if is_in_doubt(strand, predicate):
+            raise Undecided(predicate, if_true, if_false, decide)
+        return decide(strand, predicate)
+
+    def decide(strand: Strand, predicate: Value) -> Block:
         mask = lanes_where(strand, predicate, negated, "a branch")
         if mask == strand.lanes.mask:
             return target
@@ -195,8 +207,8 @@ def _fit(
     values: list[Value],
     arguments: Sequence[Binding | Number],
 ) -> list[Value]:
-    """Arguments for a callee that expects others.  Old C calls so through pointers, and mostly gets away with it."""
-    fitted = []
+    """Arguments for a callee that expects others, as old C passes them through pointers."""
+    fitted: list[Value] = []
     for value, given, wanted in zip(values, arguments, code.routine.parameters, strict=False):
         if isinstance(given, Number):
             value = literal(given, code.routine.function.parameters[len(fitted)].type)
@@ -209,7 +221,8 @@ def _fit(
 def _return(registers: Registers, strand: Strand) -> Block | None:
     caller = strand.caller
     if not caller:
-        return _exit(registers, strand)
+        _exit(registers, strand)
+        return None
     results = strand.code.routine.results
     values = [registers[each.key] for each in results] if caller.results else ()
     strand.registers = outer = (

@@ -67,7 +67,7 @@ class Format:
 
 
 def round_to_integer(ratio: Ratio, mode: str) -> int:
-    floor, rest = divmod(*ratio)
+    floor, rest = divmod(ratio[0], ratio[1])
     if not rest or mode == "rm":
         return floor
     if mode == "rp":

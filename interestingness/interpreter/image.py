@@ -1,4 +1,4 @@
-"""Links the modules of an image.  A variable gets its memory, and a function its address, when first named."""
+"""Links the modules of an image.  Variables and functions get their addresses when first named."""
 
 import re
 from collections.abc import Iterator
@@ -39,6 +39,10 @@ class Linked(NamedTuple):
     """The addresses that it has needed so far; each activation's registers start from these."""
 
 
+def _declarations(module: Module) -> list[Definition]:
+    return [*module.variables, *module.functions]
+
+
 @lru_cache(maxsize=64)
 def _definitions(module: Module) -> dict[str, Definition]:
     found: dict[str, Definition] = {each.name: each for each in module.variables if each.linkage != "extern"}
@@ -54,7 +58,7 @@ def _definitions(module: Module) -> dict[str, Definition]:
 @lru_cache(maxsize=64)
 def _exports(module: Module) -> tuple[dict[str, Module], ...]:
     """By falling strength."""
-    linkages = {each.name: each.linkage for each in (*module.functions, *module.variables) if each.linkage}
+    linkages = {each.name: each.linkage for each in _declarations(module) if each.linkage}
     return tuple(
         {name: module for name in _definitions(module) if linkages.get(name) in strength}
         for strength in (("visible", "extern"), ("common",), ("weak",))
@@ -104,7 +108,7 @@ class Image:
             module = self._exported.get(name, module)
         if definition := _definitions(module).get(name):
             return self.address(module, definition)
-        declared = next((each for each in (*module.variables, *module.functions) if each.name == name), None)
+        declared = next((each for each in _declarations(module) if each.name == name), None)
         if isinstance(declared, Variable) and declared.space == "shared":
             return self.address(module, declared)
         if declared and name in SYSTEM_CALLS:
@@ -133,7 +137,7 @@ class Image:
     def function_at(self, address: int) -> Linked | str:
         """A function to run, or the name of a system call."""
         found = self._functions.get(address)
-        if type(found) is tuple:
+        if isinstance(found, tuple) and not isinstance(found, Linked):
             module, function = found
             known = routines(module)
             if function.name not in known:
@@ -142,7 +146,7 @@ class Image:
         if not found:
             message = f"a call to {address:#x}, where there is no function"
             running.journal.stop("bad-call", message, Ending.FAULT, "CUDA_ERROR_INVALID_PC")
-        return found  # type: ignore[return-value]
+        return found
 
     def make_shared(self, team: Team, page: int) -> Segment | None:
         if page not in self._shared:

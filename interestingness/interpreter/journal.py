@@ -44,14 +44,14 @@ class Journal:
         read = self._first_unset_read
         if read and not any(finding.kind == read.kind for finding in findings):
             message = f"{read.what} is read, but cannot affect any result"
-            findings.append(self._describe(read.kind, Severity.HARMLESS, message, read.site))
+            findings.append(self.describe(read.kind, Severity.HARMLESS, message, read.site))
         return findings
 
     def report(self, kind: str, severity: Severity, message: str, site: Site | None = None) -> None:
         site = site or self.locate()
         key = (kind, site.module, site.function)
         if key not in self._findings:
-            self._findings[key] = self._describe(kind, severity, message, site)
+            self._findings[key] = self.describe(kind, severity, message, site)
 
     def has(self, kind: str) -> bool:
         return any(key[0] == kind for key in self._findings)
@@ -61,10 +61,10 @@ class Journal:
         raise Stopped(ending, detail)
 
     def note_read(self, origin: Origin) -> None:
-        if not self._first_unset_read and origin.kind == "unset-register":
+        if not self._first_unset_read and origin.what.startswith("the unset register"):
             self._first_unset_read = origin._replace(site=self.locate())
 
-    def _describe(self, kind: str, severity: Severity, message: str, site: Site) -> Finding:
+    def describe(self, kind: str, severity: Severity, message: str, site: Site) -> Finding:
         return Finding(kind, severity, message, self.modules[site.module], site.function, site.line)
 
 

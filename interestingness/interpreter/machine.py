@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from interestingness.interpreter.findings import CannotJudge, Finding
+from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.image import Image, Linked
-from interestingness.interpreter.journal import Journal, refuse, running
+from interestingness.interpreter.journal import Journal, Site, refuse, running
 from interestingness.interpreter.memory import ALLOCATION, PAGE_BITS, Memory, Segment, to_generic
 from interestingness.interpreter.operation import NOT_PLAIN
 from interestingness.interpreter.scheduler import Scheduler
@@ -26,14 +26,15 @@ _INVALID_VALUE = "CUDA_ERROR_INVALID_VALUE"
 class Interpreter:
     """Runs PTX as the ISA defines it, and notes where the ISA does not.
 
-    `budget` bounds `steps`.  With `follow`, the numbers of some threads, it fills `trace`.  Runs with different
-    `layout` (0 or 1) put everything at different addresses, so a result that differs depends on an address.
+    `budget` bounds `steps`.  With `follow`, the numbers of some threads, it fills `trace`.  `layout` 1 puts
+    everything at other addresses than 0 does; see `addresses.find_dependence`.
     """
 
     def __init__(self, budget: int = BUDGET, follow: Iterable[int] | None = None, layout: int = 0) -> None:
         self._budget, self._traces = budget, follow is not None
         self._journal, self._memory = Journal(), Memory(layout)
         self._images: list[Image] = []
+        self._kernel: Site | None = None
         self.trace = Trace(steps={thread: [] for thread in follow or ()})
 
     @property
@@ -43,6 +44,10 @@ class Interpreter:
     @property
     def steps(self) -> int:
         return self._journal.work
+
+    def describe(self, kind: str, severity: Severity, message: str) -> Finding | None:
+        """A finding about the last kernel that was launched as a whole, if there was one."""
+        return self._kernel and self._journal.describe(kind, severity, message, self._kernel)
 
     def attribute(self, number: int) -> int:
         return DEVICE_ATTRIBUTES.get(number, 0)
@@ -104,7 +109,7 @@ class Interpreter:
         values = _fit_arguments(function, arguments)
         if not all(grid + block) or block[0] * block[1] * block[2] > DEVICE_ATTRIBUTES[1]:
             raise Stopped(Ending.FAULT, _INVALID_VALUE)
-        running.journal = self._journal
+        running.journal, self._kernel = self._journal, Site(module, kernel, function.start)
         converges, redundant = _architecture(module) < 70, "__nvptx_uni" in module.text
         run = Grid(self._journal, self._memory, loaded, grid, block, shared, converges, redundant, trace)
         try:

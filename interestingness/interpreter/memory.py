@@ -1,7 +1,10 @@
 """Memory: one segment for each variable and allocation, far enough apart that straying from it shows."""
 
+import math
 import mmap
 import struct
+from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 from interestingness.interpreter.findings import CannotJudge
@@ -19,7 +22,8 @@ FIRST_ADDRESSES = {"shared": 1 << 16, "const": 1 << 28, "local": 1 << 29, "globa
 LARGEST = 4 << 30
 _MAPPED_FROM = 1 << 18
 
-CODECS = {size: struct.Struct("<" + code) for size, code in {1: "B", 2: "H", 4: "I", 8: "Q"}.items()}
+_CODES: dict[int, Any] = {1: "B", 2: "H", 4: "I", 8: "Q"}
+CODECS = {size: struct.Struct("<" + code) for size, code in _CODES.items()}
 
 
 def to_generic(address: int) -> int:
@@ -51,6 +55,8 @@ def _zeros(size: int) -> Any:
 class Segment:
     """`plain` is 0xFF for each byte that `data` tells all about.  Any other byte is in `vague` (a value and
     the index of the byte in it), or else was never written.  Entries of `vague` under plain bytes are stale.
+
+    An aligned load may run over the end, as newlib's string functions do; the bytes beyond it are unset.
     """
 
     __slots__ = ("base", "data", "name", "plain", "size", "space", "vague")
@@ -59,8 +65,9 @@ class Segment:
         if size > (LARGEST >> 4 if zeroed else LARGEST):
             raise CannotJudge(f"{name} is too large, at {size} bytes")
         self.name, self.space, self.base, self.size = name, space, base, size
-        self.data = _zeros(size)
-        self.plain = bytearray(b"\xff") * size if zeroed else _zeros(size)
+        room = size + 15 & ~7
+        self.data = _zeros(room)
+        self.plain = bytearray(b"\xff" * size).ljust(room, b"\0") if zeroed else _zeros(room)
         self.vague: dict[int, tuple[Vague, int]] = {}
 
     @property
@@ -89,15 +96,19 @@ class Segment:
         worlds, unset = [value & plain] * WORLDS, 0
         origin: Origin | None = None
         parts = [self.vague.get(offset + byte) for byte in range(size)]
-        if not plain and (first := parts[0]) and parts == [(first[0], byte) for byte in range(size)]:
-            if not (first[0].unset | max(first[0].worlds)) >> 8 * size:
-                return first[0]
+        first = None if plain else parts[0]
+        fits = first and not (first[0].unset | max(first[0].worlds)) >> 8 * size
+        if first and fits and parts == [(first[0], byte) for byte in range(size)]:
+            return first[0]
         for byte, part in enumerate(parts):
             if plain >> 8 * byte & 1:
                 continue
             if not part:
                 unset |= 255 << 8 * byte
-                origin = originate("unset-memory", f"unset memory in {self.name}")
+                if offset + byte < self.size:
+                    origin = originate("unset-memory", f"unset memory in {self.name}")
+                elif not unset & ones(8 * byte):
+                    origin = originate("out-of-bounds", f"memory beyond the end of {self.name}")
                 continue
             whole, index = part
             for world in range(WORLDS):
@@ -109,6 +120,37 @@ class Segment:
         if unset or worlds.count(worlds[0]) == WORLDS:
             return partly_unset(worlds[0], unset, origin)
         return Vague(tuple(worlds), 0, origin)
+
+    def find_elements(self, addresses: Sequence[Value], size: int) -> list[int] | None:
+        """The indices of elements of this size, if all the addresses are plain, aligned and inside."""
+        base = self.base
+        try:
+            if math.gcd(size, base, *addresses) != size:
+                return None
+        except TypeError:
+            return None
+        if min(addresses) < base or max(addresses) > base + self.size - size:
+            return None
+        return [(address - base) // size for address in addresses]
+
+    def load_elements(self, indices: list[int], size: int) -> Sequence[Value]:
+        """Of at least two indices."""
+        pick, code = itemgetter(*indices), _CODES[size]
+        if pick(memoryview(self.plain).cast(code)).count(ones(8 * size)) == len(indices):
+            return pick(memoryview(self.data).cast(code))  # type: ignore[no-any-return]
+        return [self.load(index * size, size) for index in indices]
+
+    def store_elements(self, indices: list[int], size: int, values: Sequence[Value]) -> list[bool]:
+        if Vague in map(type, values):
+            return [
+                self.store(index * size, size, value) for index, value in zip(indices, values, strict=True)
+            ]
+        data, plain = memoryview(self.data).cast(_CODES[size]), memoryview(self.plain).cast(_CODES[size])
+        mask, changes = ones(8 * size), []
+        for index, value in zip(indices, values, strict=True):
+            changes.append(data[index] != value & mask or plain[index] != mask)
+            data[index], plain[index] = value & mask, mask
+        return changes
 
     def store(self, offset: int, size: int, value: Value) -> bool:
         """Tell whether that changed anything.  Bits beyond the size are dropped."""

@@ -5,8 +5,8 @@ fenced store has written.  Within a warp, its meetings order lanes.  Where the m
 that, accesses count as ordered: a race may be missed, but is not made up.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from interestingness.interpreter.findings import Severity
 from interestingness.interpreter.journal import Site
@@ -22,12 +22,39 @@ Access = tuple[Warp, int, int, int, bool, Block, int]
 """Who, at what time, which lanes, which bytes of the word, whether it wrote, and where."""
 
 
-class Release(NamedTuple):
-    clock: Clock
-    warp: Warp
-    time: int
-    lanes: int
-    """All lanes of that warp that have taken part."""
+Release = tuple[Clock, Warp, int, int]
+"""What a warp knew, the warp, its time, and those of its lanes that have taken part."""
+_NOBODY = -1
+_QUICK_WORK, _WORK = 4, 12
+
+
+class History:
+    """The accesses to one grid's global memory or one thread block's shared memory, by word.
+
+    Most words are only ever touched by one thread, their owner.  For those it is enough to keep the last load
+    and the last store, which can be done for a whole warp at once.
+    """
+
+    def __init__(self) -> None:
+        self.owners: dict[int, int] = {}
+        self.loads: dict[int, Access] = {}
+        self.stores: dict[int, Access] = {}
+        self.shared: dict[int, list[Access]] = {}
+        self.releases: dict[int, Release] = {}
+
+    def share(self, word: int) -> list[Access]:
+        if word not in self.shared:
+            lanes, self.owners[word] = self.owners.get(word, 0) & 0xFFFFFFFF, _NOBODY
+            lasts = (self.loads.pop(word, None), self.stores.pop(word, None))
+            self.shared[word] = [(last[0], last[1], lanes, *last[3:]) for last in lasts if last]
+        return self.shared[word]
+
+
+def _history(warp: Warp, segment: Segment) -> History:
+    holder = warp.team if segment.space == "shared" else warp.grid
+    if not holder.history:
+        holder.history = History()
+    return holder.history
 
 
 def join(clocks: Iterable[Clock]) -> Clock:
@@ -64,35 +91,73 @@ def _is_ordered(warp: Warp, lanes: int, earlier: Warp, time: int, earlier_lanes:
     return any(time <= met and mask & lanes and mask & earlier_lanes for mask, met in warp.meetings.items())
 
 
+def note_each(
+    strand: Strand, segment: Segment, addresses: Sequence[int], size: int, changes: list[bool] | None
+) -> None:
+    """Record a plain access by each lane."""
+    warp, lanes = strand.warp, strand.lanes
+    history, start = _history(warp, segment), addresses[0] & 3
+    if size >= 4 or all(address & 3 == start for address in addresses):
+        owners = [warp.first_thread << 32 | 1 << lane for lane in lanes.indices]
+        words = [address - start for address in addresses] if start else list(addresses)
+        if size > 4:
+            words, owners = words + [word + 4 for word in words], owners * 2
+        if list(map(history.owners.setdefault, words, owners)) == owners and (
+            not history.releases or changes or _are_own(history, warp, lanes.indices, addresses)
+        ):
+            wrote = bool(changes and True in changes)
+            access = (warp, warp.time, 0, (1 << size) - 1 << start & 15, wrote, strand.block, strand.at)
+            (history.stores if wrote else history.loads).update(zip(words, repeat(access)))
+            return
+    for lane, address, change in zip(lanes.indices, addresses, changes or repeat(None), strict=False):
+        note(strand, 1 << lane, segment, address, size, change)
+
+
 def note(strand: Strand, lanes: int, segment: Segment, address: int, size: int, change: bool | None) -> None:
     """Record a plain access.  `change` is None for a load, and for a store whether it changed anything."""
     warp = strand.warp
-    owner = warp.team if segment.space == "shared" else warp.grid
-    if address in owner.releases and change is None:
-        acquire(warp, lanes, owner.releases[address])
-    history = owner.history
+    history = _history(warp, segment)
+    if change is None and address in history.releases:
+        _acquire(warp, lanes, history.releases[address])
     span = (1 << size) - 1 << (address & 3) & 15
     access = (warp, warp.time, lanes, span, bool(change), strand.block, strand.at)
-    for word in (address >> 2, (address >> 2) + 1) if size > 4 else (address >> 2,):
-        kept = [access]
-        for earlier in history.get(word, ()):
-            other, time, other_lanes, other_span, wrote, block, at = earlier
-            if not span & other_span:
+    owner = warp.first_thread << 32 | lanes if warp.grid.redundant or not lanes & lanes - 1 else None
+    for word in (address, address + 4) if size > 4 else (address & ~3,):
+        if owner and history.owners.setdefault(word, owner) == owner:
+            warp.grid.journal.work += _QUICK_WORK
+            (history.stores if change else history.loads)[word] = access
+        else:
+            warp.grid.journal.work += _WORK
+            history.shared[word] = _compare(strand, segment, access, change, history.share(word))
+
+
+def _compare(
+    strand: Strand, segment: Segment, access: Access, change: bool | None, earlier_ones: list[Access]
+) -> list[Access]:
+    """Report any race, and give the accesses that are still worth remembering.
+
+    A store of the value that is there already makes the store that put it there harmless.
+    """
+    warp, now, lanes, span = access[:4]
+    kept = [access]
+    for earlier in earlier_ones:
+        other, time, other_lanes, other_span, wrote, block, at = earlier
+        if not span & other_span:
+            kept.append(earlier)
+        elif not (wrote or change):
+            if other is not warp or (other_lanes | lanes != lanes and time != now):
                 kept.append(earlier)
-            elif not (wrote or change):
-                if other is not warp or (other_lanes | lanes != lanes and time != warp.time):
-                    kept.append(earlier)
-                elif other_lanes | lanes != lanes:
-                    kept[0] = (warp, time, kept[0][2] | other_lanes, *access[3:])
-            elif _is_ordered(warp, lanes, other, time, other_lanes, wrote):
-                if not change or other_span & ~span:
-                    kept.append(earlier)
-            elif change is not False:
-                _report(strand, segment, block.locate(at), wrote, bool(change))
-        if len(kept) > _MOST_ACCESSES:
-            kept.sort(key=lambda each: not each[4])
-            kept.pop()
-        history[word] = kept
+            elif other_lanes | lanes != lanes:
+                kept[0] = (warp, time, kept[0][2] | other_lanes, *access[3:])
+        elif _is_ordered(warp, lanes, other, time, other_lanes, wrote):
+            if not change or other_span & ~span:
+                kept.append(earlier)
+        elif change is not False:
+            _report(strand, segment, block.locate(at), wrote, bool(change))
+    if len(kept) > _MOST_ACCESSES:
+        kept.sort(key=lambda each: not each[4])
+        kept.pop()
+    return kept
 
 
 def _report(strand: Strand, segment: Segment, earlier: Site, wrote: bool, writes: bool) -> None:
@@ -105,25 +170,46 @@ def _report(strand: Strand, segment: Segment, earlier: Site, wrote: bool, writes
         journal.report("race", Severity.UNDEFINED, message)
 
 
-def acquire(warp: Warp, lanes: int, release: Release) -> None:
-    if release.warp is warp:
-        if release.lanes != lanes:
-            warp.meet(release.lanes | lanes)
-    elif warp.clock.get(release.warp.first_thread, 0) < release.time:
-        warp.grid.journal.work += len(release.clock) // 4
-        warp.clock = join((release.clock, warp.clock))
+def _acquire(warp: Warp, lanes: int, release: Release) -> None:
+    clock, other, time, other_lanes = release
+    if other is warp:
+        if other_lanes != lanes:
+            warp.meet(other_lanes | lanes)
+    elif warp.clock.get(other.first_thread, 0) < time:
+        warp.grid.journal.work += len(clock) // 4
+        warp.clock = join((clock, warp.clock, {other.first_thread: time}))
 
 
 def synchronise(warp: Warp, lanes: int, segment: Segment, address: int, writes: bool) -> bool:
-    """Record an atomic or volatile access, and tell whether another thread's might have come later instead."""
-    releases = (warp.team if segment.space == "shared" else warp.grid).releases
-    last: Release | None = releases.get(address)
+    """Record an atomic or volatile access, and tell whether the one before might as well have come after."""
+    releases = _history(warp, segment).releases
+    warp.grid.journal.work += _WORK
     contended = False
-    if last:
-        contended = not _is_ordered(warp, lanes, last.warp, last.time, last.lanes, False)
-        acquire(warp, lanes, last)
-        lanes |= last.lanes if last.warp is warp else 0
+    if last := releases.get(address):
+        contended = not _is_ordered(warp, lanes, *last[1:], False)
+        _acquire(warp, lanes, last)
+        lanes |= last[3] if last[1] is warp else 0
     if writes:
-        clock = join(publish(warp))
-        releases[address] = Release(clock, warp, warp.time - 1, lanes)
+        releases[address] = (warp.clock, warp, warp.time, lanes)
+        warp.time += 1
     return contended
+
+
+def _are_own(history: History, warp: Warp, lanes: list[int], addresses: Sequence[int]) -> bool:
+    """Whether no other thread has synchronised through a lane's address."""
+    for lane, last in zip(lanes, map(history.releases.get, addresses), strict=True):
+        if last and (last[1] is not warp or last[3] != 1 << lane):
+            return False
+    return True
+
+
+def synchronise_alone(strand: Strand, segment: Segment, addresses: Sequence[int]) -> bool:
+    """Record an atomic operation by each lane, provided that none of them meets another thread's."""
+    warp, lanes = strand.warp, strand.lanes.indices
+    history = _history(warp, segment)
+    if len(set(addresses)) < len(addresses) or not _are_own(history, warp, lanes, addresses):
+        return False
+    releases = [(warp.clock, warp, warp.time, 1 << lane) for lane in lanes]
+    history.releases.update(zip(addresses, releases, strict=True))
+    warp.time += 1
+    return True

@@ -1,4 +1,4 @@
-"""A function as basic blocks.  It is cut up when it is first called, and a block translated when first reached."""
+"""A function as basic blocks.  It is cut up when first called, and a block translated when first reached."""
 
 from __future__ import annotations
 

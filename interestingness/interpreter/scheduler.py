@@ -1,12 +1,14 @@
-"""Runs a grid: thread blocks one after another, their warps in turns, and in a warp the strand that is behind."""
+"""Runs a grid: thread blocks one by one, their warps in turns, and in a warp the strand that is behind."""
 
 import math
 from collections.abc import Sequence
 
 from interestingness.interpreter.blocks import HOT, compile_block, prepare, supply
 from interestingness.interpreter.collective import Arrival
+from interestingness.interpreter.control import Undecided
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.image import Linked
+from interestingness.interpreter.speculation import take_doubtful_branch
 from interestingness.interpreter.threads import Caller, Grid, Strand, Team, Warp
 from interestingness.interpreter.tracing import traced_steps
 from interestingness.interpreter.values import lane_set
@@ -88,7 +90,7 @@ class Scheduler:
         return True
 
     def _choose(self, ready: list[Strand]) -> tuple[Strand, tuple[int, ...] | None]:
-        """Take out the strand that is furthest behind, merged with those beside it; and the next one's path."""
+        """Take out the hindmost strand, merged with those beside it; and give the next one's path."""
         if len(ready) == 1:
             return ready.pop(), None
         paths = sorted([(strand.find_path(), index) for index, strand in enumerate(ready)])
@@ -126,11 +128,11 @@ class Scheduler:
                     for strand.at, step in steps:
                         following = step(registers, strand)
                     break
+                except Undecided as branch:
+                    following = take_doubtful_branch(strand, *branch.args)
+                    break
                 except KeyError as error:
-                    (key,) = error.args
-                    if type(key) is not str or key in registers:
-                        raise
-                    supply(strand, key)
+                    supply(strand, error)
                     steps = (traced_steps(block) if traces else block.plain)[strand.at :]
             if following is None:
                 return
@@ -161,7 +163,9 @@ class Scheduler:
         return state
 
     def _check_way_out(self, strand: Strand) -> None:
-        if strand.warp.overruns == _PATIENCE // 2 or strand.warp.overruns % 64 == 63:
-            if strand.block.index not in strand.block.routine.can_leave:
-                strand.at = 0
-                self._journal.stop("endless-loop", "no path leads out of this loop", Ending.HANG)
+        if (
+            strand.warp.overruns >= _PATIENCE // 2
+            and strand.block.index not in strand.block.routine.can_leave
+        ):
+            strand.at = 0
+            self._journal.stop("endless-loop", "no path leads out of this loop", Ending.HANG)

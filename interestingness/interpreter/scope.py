@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from interestingness.interpreter.journal import refuse
 from interestingness.interpreter.mnemonic import width
-from interestingness.interpreter.values import CARRY
+from interestingness.interpreter.values import CARRY, PARAMETER
 from interestingness.ptx.syntax import TYPE_SIZES, Variable
 
 COMPONENTS = {"x": 0, "y": 1, "z": 2, "w": 3, "r": 0, "g": 1, "b": 2, "a": 3}
@@ -58,6 +58,7 @@ class Scope:
         if variable.type not in TYPE_SIZES:
             refuse(f"{name} has the unknown type .{variable.type}")
         if variable.space == "param":
+            key = PARAMETER + key
             self.widths[key] = 8 * min(variable.size, 1 << 20)
             return Binding(key, "param", self.widths[key])
         bits = self.widths[key] = width(variable.type)

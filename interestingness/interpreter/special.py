@@ -1,5 +1,7 @@
 """Special registers, and the small device that they describe."""
 
+from collections.abc import Callable
+
 from interestingness.interpreter.threads import Strand, Warp
 from interestingness.interpreter.values import WARP_SIZE, Value, lane_set, ones, open_choice
 from interestingness.machine import Dimensions
@@ -35,7 +37,7 @@ KERNEL_ATTRIBUTES = {0: 1024, 4: 64, 5: 90, 6: 90, 8: 48 << 10}
 """By `CUfunction_attribute`: threads in a block, registers, PTX and binary version, dynamic shared memory."""
 
 _VECTORS = ("%tid", "%ntid", "%ctaid", "%nctaid")
-_LANE_MASKS = {
+_LANE_MASKS: dict[str, Callable[[int], int]] = {
     "%laneid": lambda lane: lane,
     "%lanemask_eq": lambda lane: 1 << lane,
     "%lanemask_lt": ones,

@@ -26,6 +26,7 @@ from interestingness.machine import Dimensions
 
 if TYPE_CHECKING:
     from interestingness.interpreter.image import Image, Linked
+    from interestingness.interpreter.races import History
     from interestingness.interpreter.routine import Block
     from interestingness.interpreter.trace import Trace
 
@@ -47,8 +48,7 @@ class Grid:
     """Whether all lanes of a warp act as one thread, as under -muniform-simt."""
     trace: Trace | None
     output: bytearray = field(default_factory=bytearray)
-    history: dict[int, Any] = field(default_factory=dict)
-    releases: dict[int, Any] = field(default_factory=dict)
+    history: History | None = None
 
     @property
     def threads(self) -> int:
@@ -61,8 +61,7 @@ class Team:
     def __init__(self, grid: Grid, number: int) -> None:
         self.grid, self.number = grid, number
         self.pages: Pages = {}
-        self.history: dict[int, Any] = {}
-        self.releases: dict[int, Any] = {}
+        self.history: History | None = None
         self.barriers: dict[int, Any] = {}
         threads = math.prod(grid.block_size)
         self.warps = [

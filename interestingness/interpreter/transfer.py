@@ -278,6 +278,7 @@ def fence(emit: Emitter, mnemonic: Mnemonic) -> None:
     def step(_: Registers, strand: Strand) -> None:
         strand.warp.fenced = strand.warp.polled = True
 
+    emit.is_pure = False
     emit.add(step)
 
 

@@ -109,6 +109,8 @@ def _emit(emit: Emitter, instruction: Instruction) -> None:
             Name(each.name.partition(".")[0], each.sign) if isinstance(each, Name) else each
             for each in operands
         ]
+    elif opcode == "lop3":
+        selectors = (str(emit.source(operands.pop(), "b8")),)
     first, *rest = operands
     converts = opcode == "cvt"
     room = emit.bind(first.name).bits if converts and isinstance(first, Name) else 0

@@ -1,7 +1,7 @@
 """What a register holds.
 
 Nearly always that is an `int`: an unsigned bit pattern, the same in every active lane.  `Lanes` and `Vague`
-have no arithmetic, so code that was written for integers raises `TypeError` on them and pays nothing otherwise.
+have no arithmetic, so code for integers raises `TypeError` on them and pays nothing otherwise.
 """
 
 from collections.abc import Callable, Sequence
@@ -108,7 +108,7 @@ def in_lane(value: Value, lane: int) -> Value:
 
 
 def in_world(value: Value, world: int) -> int:
-    return value.worlds[world] if type(value) is Vague else value  # type: ignore[no-any-return]
+    return value.worlds[world] if type(value) is Vague else value
 
 
 def unset_bits(value: Value) -> int:
@@ -122,6 +122,8 @@ def partly_unset(value: int, unset: int, origin: Origin) -> Value:
 def unset_register(key: str, bits: int) -> Value:
     name = key.partition("#")[0]
     what = "the unset carry flag" if name == CARRY else f"the unset register {name}"
+    if name.startswith(PARAMETER):
+        what = f"the unset {name}"
     return partly_unset(0, ones(bits), originate("unset-register", what))
 
 
@@ -147,3 +149,5 @@ def report_use(value: Vague, use: str) -> None:
 
 CARRY = "carry flag"
 """The key of the carry flag among the registers."""
+PARAMETER = "parameter "
+"""What the key of a parameter starts with."""
