@@ -45,7 +45,9 @@ SCHEDULE: Schedule = (
     (calls.isolate_calls,),
     (upstream.cut_upstream, coverage.delete_unreached),
     (
+        edits(definitions.sweep, Cleaning.ALL),
         comments.delete_comments,
+        functions.write_prototypes,
         library.use_builtins,
         macros.resolve_conditionals,
         macros.expand_macros,
@@ -67,6 +69,7 @@ SCHEDULE: Schedule = (
         edits(classes.dissolve_scopes),
     ),
     (
+        edits(definitions.sweep, Cleaning.ALL),
         edits(expressions.simplify_assignments),
         edits(expressions.make_constants),
         edits(variables.inline_records),

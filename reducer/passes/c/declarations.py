@@ -19,7 +19,7 @@ from reducer.passes.edit import Change, Edit, Subject
 def delete_attributes(subject: Subject) -> Iterator[Edit]:
     """A whole attribute specifier, or all but one of its attributes."""
     program, text = analyse(subject), subject.text
-    for run in chunks(program.attributes):
+    for run in chunks([node for node in program.attributes if "vector_size" not in program[node]]):
         yield joined(text, (erasure(text, node.start, node.end) for node in run))
     alike = defaultdict(list)
     for node in program.attributes:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from reducer.passes.c.editing.cleanup import is_listed
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution
-from reducer.passes.c.model.effects import is_pure, signals, whole_access, write_to
+from reducer.passes.c.model.effects import is_pure, signals
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, remembered
 from reducer.passes.c.model.syntax import Node, is_statement, wrapped
@@ -53,7 +53,11 @@ def _dispensable(program: Program, _: None) -> list[Symbol]:
     """The functions that a run does not need to show its failure."""
     spared = _closure(program, signals(program, None) if program.runs else [], upwards=True)
     functions = dict.fromkeys(program.functions.values())
-    return [symbol for symbol in functions if symbol not in spared and symbol.name != "main"]
+    return [
+        symbol
+        for symbol in functions
+        if symbol not in spared and symbol.name != "main" and not symbol.is_pinned
+    ]
 
 
 def delete_functions(program: Program) -> Iterator[Plan]:
@@ -75,6 +79,7 @@ def delete_variables(program: Program) -> Iterator[Plan]:
         for symbol in program.symbols
         if symbol.kind is Kind.VARIABLE
         and symbol.uses
+        and not symbol.is_pinned
         and not (symbol.function and type_of(program, symbol.uses[0]).is_number)
     ]
     for run in chunks(variables):
@@ -114,12 +119,14 @@ def without(program: Program, symbols: Sequence[Symbol]) -> Plan:
 def _without_use(program: Program, use: Node) -> Plan:
     if is_listed(use):
         return deletion(use.parent)
+    if clause := use.enclosing("clause"):
+        return deletion(clause)
+    if use.parent.type == "field_designator":
+        return deletion(use.parent.parent)
     while use.field in ("name", "field"):
         use = use.parent
-    node = write_to(program, use) or whole_access(program, use)
-    while node.field in ("function", "argument") and node.parent.type != "unary_expression":
-        node = wrapped(node.parent)
-    if node.parent.type == "assignment_expression" and node.field == "left":
+    node = wrapped(use)
+    while _is_object(node):
         node = wrapped(node.parent)
     statement = next((above for above in node.ancestors() if is_statement(above)), None)
     if statement and statement.type == "expression_statement" and _is_spare(program, statement, node):
@@ -127,6 +134,13 @@ def _without_use(program: Program, use: Node) -> Plan:
     kind = type_of(program, node)
     is_record = isinstance(kind.base, Node) and not kind.shape
     return {} if is_record else substitution(node, "0")
+
+
+def _is_object(node: Node) -> bool:
+    """Whether the expression round it would not do with a constant in its place."""
+    if node.parent.type == "assignment_expression":
+        return node.field == "left"
+    return node.field in ("function", "argument") and node.parent.type != "unary_expression"
 
 
 def _is_spare(program: Program, statement: Node, part: Node) -> bool:
@@ -150,7 +164,11 @@ def _is_needed(program: Program, unit: Node) -> bool:
             and symbol.uses
             and symbol.definition.start < symbol.uses[0].start
         )
-        if is_declared_here and not is_prototype and not all(map(unit.contains, symbol.uses)):
+        if (
+            is_declared_here
+            and not is_prototype
+            and (symbol.is_pinned or not all(map(unit.contains, symbol.uses)))
+        ):
             return True
     return False
 

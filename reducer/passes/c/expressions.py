@@ -126,6 +126,12 @@ def _operands(program: Program, node: Node) -> Iterator[Node]:
             and len(inner) > 1 + (node.type == "cast_expression")
         ):
             continue
+        if (
+            node.type == "call_expression"
+            and operand in program.symbol
+            and not program.symbol[operand].declarations
+        ):
+            continue
         own = type_of(program, operand)
         if is_discarded:
             fits = not is_pure(program, operand)
@@ -160,4 +166,5 @@ def _is_idle_cast(program: Program, cast: Node, value: Node) -> bool:
     if parent.type == "return_statement" and (function := parent.enclosing("function_definition")):
         return wanted == program[function.child("type")] and type_of(program, value).is_number
     is_assigned = parent.type == "init_declarator" or (parent.operator == "=" and cast.field == "right")
+    is_assigned = is_assigned and type_of(program, value).is_number
     return wanted in (spelling(value), spelling(parent.children[0]) if is_assigned else "")

@@ -7,9 +7,10 @@ from reducer.passes.c.editing.draft import Piece, Pieces, Plan, deletion
 from reducer.passes.c.editing.places import splice, substitution
 from reducer.passes.c.model.effects import is_pure, write_to
 from reducer.passes.c.model.names import Kind, Symbol, parameters_of
-from reducer.passes.c.model.program import Program, arguments_of, body_of
+from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
 from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, wrapped
 from reducer.passes.c.model.types import VOID, result_type, type_of
+from reducer.passes.edit import Change, Edit, Subject
 
 
 def inline_functions(program: Program) -> Iterator[Plan]:
@@ -17,7 +18,12 @@ def inline_functions(program: Program) -> Iterator[Plan]:
     for function, symbol in program.functions.items():
         call, body = only_call(program, symbol), body_of(function)
         returns = [node for node in function.walk() if node.type == "return_statement"] if call else []
-        if not call or function.contains(call) or returns not in ([], body[-1:]):
+        if (
+            not call
+            or not program.is_prototyped(function)
+            or function.contains(call)
+            or returns not in ([], body[-1:])
+        ):
             continue
         bound = list(zip(_parameters(program, function), arguments_of(call), strict=False))
         result = returns[0].children[-1] if returns and returns[0].children else None
@@ -69,6 +75,25 @@ def empty_parameter_lists(program: Program) -> Iterator[Plan]:
         lists.append(own)
     if plan := deletion(*(item for node in lists for item in node.children)):
         yield plan
+
+
+def write_prototypes(subject: Subject) -> Iterator[Edit]:
+    """`f (a) char a;` becomes `f (char a)`."""
+    program = analyse(subject)
+    for function in program.functions:
+        holders, parameters = function.typed("declaration"), parameters_of(function)
+        if holders and parameters:
+            declared = {
+                program[program.names_in(declarator)[0]]: program.code[
+                    holder.start : holder.all("declarator")[0].start
+                ]
+                + program[declarator]
+                for holder in holders
+                for declarator in holder.all("declarator")
+                if program.names_in(declarator)
+            }
+            listed = (declared.get(program[name], f"int {program[name]}") for name in parameters.children)
+            yield (Change(parameters.start, holders[-1].end, f"({', '.join(listed)})"),)
 
 
 def delete_results(program: Program) -> Iterator[Plan]:

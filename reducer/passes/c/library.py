@@ -68,7 +68,7 @@ def delete_includes(subject: Subject) -> Iterator[Edit]:
         plan = {node: pieces for plan in plans for node, pieces in plan.items()}
         edit = conclude(Draft(program, plan | dict.fromkeys(usings, ()))) if plan or usings else ()
         yield joined(text, [*edit, *includes])
-    for run in chunks(includes, whole=not all(plans)):
+    for run in chunks(includes, whole=False) if len(includes) > 1 else ():
         yield joined(text, run)
 
 

@@ -47,9 +47,12 @@ def resolve_conditionals(subject: Subject) -> Iterator[Edit]:
 
 def expand_macros(subject: Subject) -> Iterator[Edit]:
     program, text = analyse(subject), subject.text
+    counts = Counter(
+        word for node in program.directives for word in re.findall(r"\w+", _subject_of(program[node]))
+    )
     for node in program.directives:
         found = _DEFINITION.match(program[node])
-        if not found or "#" in found[3] or "..." in (found[2] or ""):
+        if not found or counts[found[1]] > 1 or "#" in found[3] or "..." in (found[2] or ""):
             continue
         body = re.sub(r"\\\r?\n", " ", found[3]).strip()
         if found[2] is None:
@@ -59,6 +62,11 @@ def expand_macros(subject: Subject) -> Iterator[Edit]:
             changes = list(_expansions(program, found[1], re.findall(r"\w+", found[2]), body))
         if changes:
             yield joined(text, [erasure(text, node.start, node.end), *changes])
+
+
+def _subject_of(line: str) -> str:
+    """The macros that a line defines, undefines or tests."""
+    return found[1] if (found := _DEFINITION.match(line)) else "" if "pragma" in line else line
 
 
 def _expansions(program: Program, name: str, parameters: list[str], body: str) -> Iterator[Change]:

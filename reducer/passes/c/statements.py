@@ -38,6 +38,8 @@ def _deletable(program: Program, block: Node) -> list[Node]:
     is_function = block.parent.type == "function_definition" and block.parent is not program.main
     if found and is_function and found[-1].type == "return_statement" and found[-1].children:
         found.pop()
+    if program.is_atomic(block):
+        return []
     if block.parent.type == "parenthesized_expression":
         del found[-1:]
     return [node for node in found if (block.type in LISTS and not program.is_directed(node)) or node.pragmas]

@@ -15,7 +15,12 @@ def inline_typedefs(program: Program) -> Iterator[Plan]:
     plans = []
     for symbol, declared in program.declared(Kind.TYPEDEF):
         specifier = declared.holder.child("type")
-        if not specifier or shape_of(declared) or not symbol.uses:
+        if (
+            not specifier
+            or shape_of(declared)
+            or not symbol.uses
+            or "__attribute" in program[declared.holder]
+        ):
             continue
         if specifier.type in TAGGED and specifier.child("body") and len(symbol.uses) > 1:
             continue

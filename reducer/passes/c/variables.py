@@ -75,6 +75,8 @@ def join_declarations(program: Program) -> Iterator[Plan]:
             declarators = first.all("declarator")
             if first.type != "declaration" or not declarators or first.pragmas or second.pragmas:
                 continue
+            if "#" in program.code[first.end : second.start]:
+                continue
             specifiers = program.code[first.start : declarators[0].start]
             added = second.all("declarator")
             if second.type == "declaration" and added and "{" not in specifiers:
@@ -105,7 +107,7 @@ def _initialisations(program: Program, declarators: list[Node], store: Node) -> 
     if declarator is last:
         yield {last: (last, *initialiser), store: ()}
     else:
-        yield {declarator: (), last: (last, ", ", program[declarator], *initialiser), store: ()}
+        yield {declarator: (), last: (last, ", ", declarator, *initialiser), store: ()}
 
 
 def _definitions(statement: Node) -> Iterator[tuple[Node, Node, Node]]:

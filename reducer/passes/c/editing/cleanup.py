@@ -7,7 +7,7 @@ from reducer.passes.c.editing.liveness import original_flow, trace_flow
 from reducer.passes.c.model.effects import is_pure, target_of, write_to
 from reducer.passes.c.model.names import Declared, Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, arguments_of, remembered
-from reducer.passes.c.model.syntax import TAGGED, Node
+from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node
 from reducer.passes.c.model.types import UNKNOWN, declared_type
 
 OPENS_REGION = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
@@ -29,7 +29,7 @@ def clean(draft: Draft, thoroughly: bool) -> None:
                     functions |= _users(program, symbol)
             symbols = set()
         for function in functions:
-            if draft.holds(function):
+            if draft.holds(function) and function.operator != UNCERTAIN:
                 _drop_dead_code(draft, function, thoroughly)
         functions = set()
 
@@ -142,7 +142,10 @@ def _stores(program: Program, symbol: Symbol) -> list[Node]:
     declared = symbol.declarations[0]
     if program.has_specifier(declared.holder, "volatile") or "&" in declared_type(program, declared).shape:
         return []
-    writes = (write_to(program, use) for use in symbol.uses)
+    free = (
+        use for use in symbol.uses if not (program.parallel and any(map(program.is_atomic, use.ancestors())))
+    )
+    writes = (write_to(program, use) for use in free)
     return [
         write.parent
         for write in writes

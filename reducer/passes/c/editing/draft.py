@@ -29,12 +29,18 @@ class Draft:
         """The names that are no longer in the text."""
         self.named: set[Symbol] = set()
         """The symbols that have new uses."""
-        self.has_moves = any(
-            isinstance(piece, Node) and not node.contains(piece) and not is_pure(program, piece)
+        foreign = {
+            piece
             for node, pieces in plan.items()
             for piece in pieces
-        )
+            if isinstance(piece, Node) and not node.contains(piece)
+        }
+        self.has_moves = not all(is_pure(program, piece) for piece in foreign)
         """Whether something with side effects was moved, so that a pure expression may no longer be so."""
+        self.lifted = {piece for piece in foreign if plan.get(piece) == ()}
+        """The pieces that are deleted only from their old place."""
+        self.moved = {name for piece in foreign for name in program.names_in(piece)}
+        """The names that outlive whatever happens to their old place."""
         for node in plan:
             self._touch(node)
         outermost = [node for node in plan if not any(above in plan for above in node.ancestors())]
@@ -46,14 +52,6 @@ class Draft:
                     self.named.add(name)
                 else:
                     self.gone.discard(name)
-        self.moved = {
-            name
-            for node, pieces in plan.items()
-            for piece in pieces
-            if isinstance(piece, Node) and piece.field == "type" and not node.contains(piece)
-            for name in program.names_in(piece)
-        }
-        """The names in types that were copied, which outlive their old place."""
         self.lost = set(self.gone)
         """The names that have gone since this set was last cleared."""
 
@@ -65,7 +63,11 @@ class Draft:
             if node in self.plan and not is_old_self:
                 pieces = self.plan[node]
                 yield from (piece for piece in pieces if isinstance(piece, Symbol))
-                stack += ((piece, piece is node) for piece in pieces if isinstance(piece, Node))
+                stack += (
+                    (piece, piece is node or piece in self.lifted)
+                    for piece in pieces
+                    if isinstance(piece, Node)
+                )
             elif node in self.touched:
                 stack += ((child, False) for child in node.children)
             else:

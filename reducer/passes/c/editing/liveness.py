@@ -149,7 +149,8 @@ class _Walker:
             bit = self.bits.get(symbol, 0)
             value = declarator.child("value")
             if declarator in self.draft.plan:
-                is_set = any(isinstance(piece, str) and "=" in piece for piece in self.draft.plan[declarator])
+                pieces = self.draft.plan[declarator]
+                is_set = bool(value and declarator in pieces) or any("=" in str(piece) for piece in pieces)
                 live |= self.reads(declarator) & ~bit
             elif value is not None:
                 is_set = True

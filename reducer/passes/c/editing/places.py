@@ -1,6 +1,5 @@
 """Put an expression or some statements in the place of another, with the brackets that are needed."""
 
-import re
 
 from reducer.passes.c.editing.draft import Piece, Pieces, Plan
 from reducer.passes.c.model.effects import WRITES, target_of
@@ -112,7 +111,7 @@ def _may_hold_values(program: Program, node: Node) -> bool:
         return node.field != "value"
     if node.type == "declaration":
         return not program.has_specifier(node, "static", "constexpr")
-    return not any(re.search(r"\batomic\b", program[pragma]) for pragma in node.pragmas)
+    return not program.is_atomic(node)
 
 
 def _is_value(program: Program, node: Node) -> bool:

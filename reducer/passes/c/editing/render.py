@@ -109,14 +109,14 @@ def _replace(draft: Draft, node: Node) -> Iterator[Change]:
             yield from _inside(draft, piece)
             position, pending = piece.end, "\n" * (piece.type == "pragma")
         else:
-            pending = _glue(pending, _spell(draft, piece, piece is node))
+            pending = _glue(pending, _spell(draft, piece, piece is node or piece in draft.lifted))
     yield Change(position, node.end, pending)
 
 
 def _spell(draft: Draft, piece: Piece, is_old_self: bool) -> str:
     if not isinstance(piece, Node):
         return piece.name if isinstance(piece, Symbol) else piece
-    if draft.is_deleted(piece):
+    if draft.is_deleted(piece) and not is_old_self:
         return ";" if is_statement(piece) and piece.parent.type not in LISTS else ""
     old = draft.program.text[piece.start : piece.end]
     changes = _replace(draft, piece) if piece in draft.plan and not is_old_self else _inside(draft, piece)

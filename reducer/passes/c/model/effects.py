@@ -56,6 +56,8 @@ def escapes(program: Program, symbol: Symbol) -> bool:
         parent = node.parent
         if (parent.type, parent.operator) == ("pointer_expression", "&") or parent.type.startswith("gnu_asm"):
             return True
+        if program.parallel and any(map(program.is_atomic, use.ancestors())):
+            return True
         if parent.type != "item" and type_of(program, node).shape.startswith("["):
             return True
         if program.is_cxx and _may_bind_reference(program, node):

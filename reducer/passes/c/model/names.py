@@ -13,6 +13,8 @@ from reducer.passes.c.model.syntax import LOOPS, NAMES, TAGGED, Node, Syntax
 
 PARAMETERS = frozenset({"parameter_declaration", "optional_parameter_declaration"})
 _SCOPES = LOOPS | {"compound_statement", "function_definition", "template_declaration", "lambda_expression"}
+_UNPARSED = re.compile(r"va_arg\s*\([^,;]*,([^;)]*)|__builtin_offsetof\s*\(([^;)]*)|[=,{(?:]\s*&&\s*(\w+)")
+"""Types as arguments, and addresses of labels."""
 
 
 class Kind(Enum):
@@ -48,7 +50,7 @@ class Symbol:
     declarations: list[Declared] = field(default_factory=list)
     uses: list[Node] = field(default_factory=list)
     is_pinned: bool = False
-    """A macro or an attribute may name it, out of sight."""
+    """It may be named out of sight: in a macro, an attribute, or text that did not parse."""
 
     @property
     def definition(self) -> Node | None:
@@ -171,6 +173,12 @@ def _prefix(name: Node, is_cxx: bool) -> str:
 
 
 def _hidden_words(syntax: Syntax) -> set[str]:
-    lines = [syntax.code[node.start : node.end] for node in syntax.directives + syntax.attributes]
-    naming = (line for line in lines if re.match(r"#\s*define|__attr.*(alias|cleanup|ifunc)", line, re.S))
+    code = syntax.code
+    lines = (code[node.start : node.end] for node in syntax.directives + syntax.attributes)
+    naming = [line for line in lines if re.match(r"#\s*(define|if)|__attr[^(]*\(\(.*\(", line, re.S)]
+    naming += ("".join(found) for found in _UNPARSED.findall(code))
+    naming += (code[node.start : node.end] for node in syntax.errors)
+    for directive in syntax.parallel.values():
+        naming += re.findall(r"(?:\.|->)\s*(\w+)", code[directive.start : directive.end])
+        naming += (word for clause in directive.clauses for word in clause.modifiers)
     return {word for line in naming for word in re.findall(r"\w+", line)}

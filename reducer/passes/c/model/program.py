@@ -26,7 +26,7 @@ class Program:
         self.runs = runs
         self.is_cxx = language is Language.CXX
         parsed = syntax.parse(text, language)
-        self.root, self.code, self.comments, self.attributes, self.directives, self.parallel = parsed
+        self.root, self.code, self.comments, self.attributes, self.directives, _, self.parallel = parsed
         self.symbol = resolve(parsed, self.is_cxx)
         self.symbols = list(dict.fromkeys(self.symbol.values()))
         self.memory: dict[Hashable, Any] = {}
@@ -97,8 +97,16 @@ class Program:
         )
         return [next(iter(self.names_in(node)), None) if node else None for node in declarators]
 
+    def is_prototyped(self, function: Node) -> bool:
+        """Whether each of its parameters has its own type and name."""
+        return all(self.parameters(function))
+
     def has_specifier(self, holder: Node, *words: str) -> bool:
         return any(self[node] in words for node in holder.typed("storage_class_specifier", "type_qualifier"))
+
+    def is_atomic(self, statement: Node) -> bool:
+        """Whether a directive prescribes its form."""
+        return any(re.search(r"\batomic\b", self[pragma]) for pragma in statement.pragmas)
 
     def is_directed(self, loop: Node) -> bool:
         """Whether a directive needs this to stay a loop in canonical form."""

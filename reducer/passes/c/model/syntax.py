@@ -23,6 +23,8 @@ NAMES = frozenset(
     {"identifier", "type_identifier", "field_identifier", "statement_identifier", "namespace_identifier"}
 )
 LITERALS = frozenset({"number_literal", "char_literal", "true", "false", "null"})
+UNCERTAIN = "?"
+"""The `operator` of a function definition that did not quite parse."""
 
 _STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')"""
 _COMMENT = re.compile(rf"{_STRING}|(/\*.*?\*/|//(?:\\\n|[^\n])*+)", re.S)
@@ -114,6 +116,7 @@ class Syntax(NamedTuple):
     attributes: list[Node]
     directives: list[Node]
     """Preprocessor lines.  Only the pragmas among them are in the tree."""
+    errors: list[Node]
     parallel: dict[int, directives.Directive]
     """The OpenACC and OpenMP directives, by where they start."""
 
@@ -126,7 +129,8 @@ def parse(text: str, language: Language) -> Syntax:
         for found in _HIDDEN.finditer(code)
         if found.lastgroup
     ]
-    root = _parse_masked(_mask(code, hidden), language)
+    nodes = _parse_masked(_mask(code, hidden), language)
+    root, errors = nodes[0], [node for node in nodes if node.type == "ERROR"]
     root.start, root.end = 0, len(text)
     parallel = {one.start: one for one in directives.parse(Case("", text, language))}
     for node in reversed(hidden):
@@ -139,7 +143,7 @@ def parse(text: str, language: Language) -> Syntax:
                 _add_clauses(node, parallel[node.start])
     attributes = [node for node in hidden if node.type == "attribute"]
     lines = [node for node in hidden if node.type != "attribute"]
-    return Syntax(root, code, comments, attributes, lines, parallel)
+    return Syntax(root, code, comments, attributes, lines, errors, parallel)
 
 
 def is_statement(node: Node) -> bool:
@@ -174,7 +178,7 @@ def _mask(text: str, nodes: list[Node], mark: str = "") -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _parse_masked(code: str, language: Language) -> Node:
+def _parse_masked(code: str, language: Language) -> list[Node]:
     """A cast that could be read as an operand is shown as `!`, and implicit int is spelt out."""
     typedefs = {first or second for first, second in _TYPEDEF.findall(code)}
     casts = {
@@ -204,7 +208,7 @@ def _parse_masked(code: str, language: Language) -> Node:
             (inner,) = node.children
             inner.parent, inner.field = node.parent, "condition" if node.field == "condition" else "index"
             node.parent.children[node.parent.children.index(node)] = inner
-    return nodes[0]
+    return nodes
 
 
 def _convert(source: tree_sitter.Node) -> list[Node]:
@@ -220,6 +224,8 @@ def _convert(source: tree_sitter.Node) -> list[Node]:
             node = Node(current.type, current.start_byte, current.end_byte, parent, cursor.field_name)
             parent.children.append(node)
             nodes.append(node)
+            if node.type == "function_definition" and current.has_error:
+                node.operator = UNCERTAIN
             if cursor.goto_first_child():
                 parent = node
                 continue
@@ -244,8 +250,8 @@ def _declare_tag(parent: Node, end: int) -> None:
 
 def _is_bracketing(node: Node) -> bool:
     """Brackets that belong to the statement or subscript around them."""
-    if node.field == "condition" and is_statement(node.parent) and node.parent.type != "for_statement":
-        return len(node.children) == 1
+    if node.field == "condition" and node.type in ("parenthesized_expression", "condition_clause"):
+        return is_statement(node.parent) and node.parent.type != "for_statement" and len(node.children) == 1
     return node.type == "subscript_argument_list" and len(node.children) == 1
 
 
@@ -273,7 +279,13 @@ def _extend_over(root: Node, attribute: Node, code: str) -> None:
     attribute.parent = parent
     before, after = parent.children[index - 1 : index], parent.children[index : index + 1]
     if before and before[0].field == "declarator" and not code[before[0].end : attribute.start].strip():
-        before[0].end = attribute.end
+        inner = before[0]
+        if inner.type in NAMES:
+            parent.children[index - 1] = outer = Node(
+                "attributed_declarator", inner.start, 0, parent, "declarator"
+            )
+            outer.children, inner.parent = [inner], outer
+        parent.children[index - 1].end = attribute.end
     elif after and after[0].field is None and not code[attribute.end : after[0].start].strip():
         after[0].start = attribute.start
 
@@ -294,7 +306,8 @@ def _add_clauses(pragma: Node, directive: directives.Directive) -> None:
         pragma.children.append(node)
         for item in clause.items:
             parent = node
-            if clause.name in directives.LIST_CLAUSES or clause.name == "routine":
+            is_number = (directive.family, clause.name) == ("omp", "device")
+            if (clause.name in directives.LIST_CLAUSES and not is_number) or clause.name == "routine":
                 parent = Node("item", item.start, item.end, node)
                 node.children.append(parent)
             parent.children += (Node("identifier", name.start, name.end, parent) for name in item.names)

@@ -148,5 +148,10 @@ def _failure(program: Program, signal: Node) -> str:
 
 def _as_main(program: Program, body: Pieces) -> Iterator[Edit]:
     block = program.main.child("body") if program.main else None
-    if block and (edit := conclude(Draft(program, {block: ("{\n  ", *body, "\n}")}), Cleaning.ALL)):
+    draft = Draft(program, {block: ("{\n  ", *body, "\n}")} if block else {})
+    # The new calls are only text, so their functions must keep all their parameters.
+    draft.named.update(
+        program.symbol[name] for piece in body if isinstance(piece, Node) for name in program.names_in(piece)
+    )
+    if edit := conclude(draft, Cleaning.ALL):
         yield edit

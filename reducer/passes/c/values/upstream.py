@@ -38,7 +38,9 @@ def cut_upstream(subject: Subject) -> Iterator[Edit]:
         if any(node is not program.main for node in functions) or len(program.functions) == 1
         else None
     )
-    for function in sorted(functions, key=lambda node: -node.length) if run else ():
+    for function in sorted(functions, key=lambda node: -node.length):
+        if not run or len(run.visits.get(next(filter(is_statement, body_of(function)), function), ())) > 1:
+            continue
         points = [
             node
             for node in function.walk()
@@ -144,7 +146,14 @@ def _fed(draft: Draft, function: Node, inputs: list[Input]) -> Edit:
     clean(draft, thoroughly=False)
     call, parameters = only_call(program, symbol), parameters_of(function)
     arguments = call.child("arguments") if call else None
-    if inputs and parameters and arguments and len(symbol.declarations) == 1:
+    is_plain = len(symbol.declarations) == 1 and program.is_prototyped(function)
+    if (
+        inputs
+        and parameters
+        and arguments
+        and is_plain
+        and len(arguments.children) == len(program.parameters(function))
+    ):
         _prepend(draft, parameters, ", ".join(f"{kind} {name}" for kind, name, _ in inputs))
         _prepend(draft, arguments, ", ".join(value.literal for *_, value in inputs))
     elif inputs:
