@@ -22,6 +22,7 @@ _MAPPING_CALL = re.compile(
     r"\b(?:acc_(?:\w*copyin|\w*create|map_data)|omp_target_associate_ptr)\w*\s*\(([^;]*)"
 )
 _FILLING_CLAUSES = MAPPING_CLAUSES | {"device", "to", "target", "enter"}
+_COPYING_BACK = _FILLING_CLAUSES | {"reduction", "lastprivate", "linear", "link"}
 _IGNORED = {Model.OPENACC: "omp", Model.OPENMP: "acc"}
 
 
@@ -36,6 +37,7 @@ def complaints(case: Case) -> frozenset[str]:
         "a write to {}, which is readonly": _written_though_readonly,
         "a use of what {} points to, which is not mapped": _unmapped,
         "a read of {} before the region sets it": _read_before_set,
+        "a read of {}, which only the region's own copy sets": _never_copied_back,
     }
     return frozenset(
         words.format(name) for words, check in checks.items() for name in check(program, constructs)
@@ -160,3 +162,26 @@ def _is_set_otherwise(constructs: _Constructs, construct: Construct, name: str) 
         for other in constructs
         if other.holds(construct.start) or other.has("enter", "declare", "update")
     )
+
+
+def _never_copied_back(program: Program, constructs: _Constructs) -> Iterator[str]:
+    """A scalar that no clause names is firstprivate, except in `kernels`."""
+    listed = {name for construct in constructs for name in construct.directive.variables(_COPYING_BACK)}
+    for region in constructs:
+        if not region.offloads or region.has("kernels") or region.directive.clause("defaultmap"):
+            continue
+        routine = program.routine_at(region.start)
+        writes = (a for a in program.accesses(*region.body) if Effect.WRITE in a.effect and not a.is_element)
+        for name in {write.name for write in writes} - listed:
+            variable = program.variable(name, region.start)
+            if variable and (variable.shape is Shape.ARRAY or variable.position < routine.start_byte):
+                continue
+            outside = (
+                a for a in program.accesses_in(routine) if a.name == name and not region.holds(a.position)
+            )
+            if (
+                (first := next(outside, None))
+                and first.position > region.start
+                and Effect.READ in first.effect
+            ):
+                yield name

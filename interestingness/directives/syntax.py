@@ -113,7 +113,9 @@ def code_of(case: Case) -> str:
     """The text with each directive on one line and no comments; positions stay as they are."""
     if case.language is Language.FORTRAN:
         return flatten(case)
-    return _C_NOISE.sub(lambda match: " " * len(match[0]) if match[1] else match[0], case.text)
+    return _C_NOISE.sub(
+        lambda match: " " * len(match[0]) if match[1] else match[0].replace("\\\n", "  "), case.text
+    )
 
 
 @functools.lru_cache(maxsize=4)

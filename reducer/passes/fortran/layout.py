@@ -55,7 +55,7 @@ def _wrap(line: str, fixed: bool) -> Iterator[str]:
         continuation, mark, width = f"{indent}{sentinel}&", "&", FREE_WIDTH - 1
     for word in _UNBREAKABLE.findall(line, prefix.end()):
         if len(current + word.rstrip()) > width >= len(continuation + " " + word):
-            yield current + mark
+            yield current.rstrip() + mark
             current = continuation + " "
         current += word
         while len(current.rstrip()) > width:

@@ -47,6 +47,7 @@ def _spaced(code: str) -> str:
     if not re.match(r"!\$|(?:integer|real|logical|complex|character) ?\*", code):
         code = _SPACED.sub(lambda operator: f" {operator[1].strip()} ", code)
     code = re.sub(r" ?, ?", ", ", re.sub(r"(?<=\() | (?=\))", "", code))
+    code = re.sub(r"\)(?=[a-z])", ") ", code)
     return re.sub(
         r"\b(?!(?:if|while|case|where|forall|print|write|read|stop)\b)([a-z]\w*)(?<!\.) \(", r"\1(", code
     )
