@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from interestingness.bug import Kind
 from interestingness.comparison import agree
 from interestingness.lab import Lab
 from interestingness.toolchain import releases
-from interestingness.toolchain.ptxas import find_ptxas, open_ptxas
+from interestingness.toolchain.ptxas import Ptxas, find_ptxas, open_ptxas
 from reducer.report.expectation import choose_levels
 from reducer.report.script import choose_architecture
 from reducer.report.versions import can_run_cubins, run_cubin
@@ -30,37 +31,45 @@ class Listing:
 
 
 def list_sass(ptx: Reproducer, lab: Lab) -> list[Listing]:
-    """The driver keeps its own code to itself, so this is what ptxas makes.  Empty without nvdisasm."""
-    bug = ptx.bug
-    if bug.kind is not Kind.JIT_DIVERGENCE:
+    """The driver keeps its own code to itself, so this is from a ptxas: if possible, one with the bug."""
+    if ptx.bug.kind is not Kind.JIT_DIVERGENCE:
         return []
-    ptxas = find_ptxas()
-    nvdisasm = shutil.which("nvdisasm", path=Path(ptxas.path).parent) or shutil.which("nvdisasm")
+    paths = [find_ptxas().path, *filter(None, [shutil.which("ptxas")])]
+    beside = shutil.which("nvdisasm", path=Path(paths[0]).parent)
+    nvdisasm = beside or shutil.which("nvdisasm")
     if nvdisasm is None:
         return []
-    # nvdisasm reads the code of its own release for sure.
-    if sibling := shutil.which("ptxas", path=Path(nvdisasm).parent):
-        ptxas = open_ptxas(sibling)
+    drivers_release = f"{lab.gpu.cuda}." if lab.gpu else ""
+    found = {ptxas.version: ptxas for ptxas in map(open_ptxas, paths)}.values()
+    fallback: list[Listing] = []
+    for ptxas in sorted(found, key=lambda ptxas: not ptxas.version.startswith(drivers_release)):
+        listings = list(_list_levels(ptx, lab, ptxas, nvdisasm))
+        if listings and all(listing.matches_jit is not False for listing in listings):
+            return listings
+        fallback = fallback or listings
+    return fallback
+
+
+def _list_levels(ptx: Reproducer, lab: Lab, ptxas: Ptxas, nvdisasm: str) -> Iterator[Listing]:
+    bug = ptx.bug
     code, architecture = releases.fit_version(ptx.case.text, ptxas), choose_architecture(ptx.case.text, lab)
-    listings = []
     for level, seen in zip(choose_levels(bug), (bug.expected, bug.actual), strict=True):
-        if level is not None and (cubin := releases.assemble(ptxas, code, level, architecture, lab.timeout)):
+        cubin = level is not None and releases.assemble(ptxas, code, level, architecture, lab.timeout)
+        if level is not None and cubin and (instructions := _disassemble(nvdisasm, cubin, lab.timeout)):
             matches = None
             if seen and can_run_cubins(ptx, lab):
                 matches = agree(ptx.case, run_cubin(cubin, ptx, lab), seen, bug.compares_output)
-            listings.append(
-                Listing(level, ptxas.version, _disassemble(nvdisasm, cubin, lab.timeout), matches)
-            )
-    return [listing for listing in listings if listing.instructions]
+            yield Listing(level, ptxas.version, instructions, matches)
 
 
 def read_instructions(listing: str) -> list[str]:
-    """Without addresses, padding, moves of a register to itself, and the loop that follows the last exit."""
+    """Without addresses, padding, idle moves and labels, and the loop that follows the last exit."""
     lines = [" ".join((code or label).split()) for code, label in _INSTRUCTION.findall(listing)]
     lines = [line for line in lines if not _IDLE.fullmatch(line)]
     while lines and (lines[-1].endswith(":") or (lines[-2:-1] and lines[-1] == f"BRA `({lines[-2][:-1]})")):
         lines.pop()
-    return lines
+    code = "\n".join(lines)
+    return [line for line in lines if not line.endswith(":") or f"({line[:-1]})" in code]
 
 
 def _disassemble(nvdisasm: str, cubin: bytes, timeout: float) -> list[str]:

@@ -23,7 +23,6 @@ from reducer.result import Reproducer, Result
 
 _PATIENCE = 120
 _PROGRAM = "a.out"
-_EACH = f"each module of the result; {names.SCRIPT} parts them"
 
 
 @dataclass
@@ -140,12 +139,15 @@ def _plan_source(part: Part, reproducer: Reproducer, lab: Lab) -> None:
     if not part.in_jit or (lab.gpu and case.action == "run"):
         _add_run(part, f"./{_PROGRAM}" if part.offloads else _PROGRAM)
     if reproducer.bug.kind in expectation.JIT_KINDS:
-        _add_ptxas(part, "./*nvptx-none.mkoffload" if part.offloads and is_linked(case) else _PROGRAM)
+        image = "./*nvptx-none.mkoffload" if part.offloads and is_linked(case) else _PROGRAM
+        _add_ptxas(part, image)
         # The driver's JIT gave the verdict, and ptxas may be of another release.
         part.is_decisive = part.on_gpu or not lab.gpu
         if not part.on_gpu:
+            ptxas = f"ptxas -O{part.bad} -arch {choose_architecture('', lab)} -c module.ptx"
+            part.commands.append(rf"split -t '\0' -l 1 {image} module-")
             part.commands.append(
-                f"ptxas -O{part.bad} -arch {choose_architecture('', lab)} -c MODULE.ptx  # {_EACH}"
+                rf"for m in module-??; do tr -d '\0' <$m >module.ptx; {ptxas} || break; done"
             )
 
 

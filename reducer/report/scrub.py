@@ -45,6 +45,7 @@ def scrub_case(case: Case, preprocess: Callable[[Case], str] | None = None) -> C
         extra_sources=tuple(
             (name, scrub_program(text, name, case.language)) for name, text in case.extra_sources
         ),
+        environment=tuple((name, scrub_text(value)) for name, value in case.environment),
         flags=tuple(scrub_text(flag) if flag.startswith("-D") else flag for flag in case.flags),
     )
 

@@ -53,7 +53,7 @@ def test_a_whole_report(gpu):
     print(report)
     sections = [
         "Nearest passing twin",
-        "First bad release",
+        "Releases of ptxas\n",
         *["it gives what"] * bool(shutil.which("nvdisasm")),
     ]
     assert all(section in report for section in sections) and "not tried" not in report, report

@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from interestingness import process
 from interestingness.bug import Kind
 from interestingness.errors import VerificationFailed
 from reducer.report.expectation import list_compiler_phrases
-from reducer.report.script import write_script
+from reducer.report.script import plan_parts, write_script
+from reducer.report.scrub import scrub_case
 from reducer.report.stock import verify_with_stock_tools
 from tests.conftest import EXAMPLES, has_gpu
 from tests.doubles import BuggyJit, SoundJit
@@ -181,3 +183,22 @@ def test_a_crash_is_known_by_its_places_and_not_their_line_numbers():
         ("a::b",),
         ("c",),
     ]
+
+
+def test_the_commands_in_the_report_show_the_bug_too(folder):
+    reproducer, lab = examine("reduced.c", (EXAMPLES / "no-gpu/bad-ptx.c").read_text())
+    (folder / "reduced.c").write_text(reproducer.case.text)
+    (part,) = plan_parts(as_result(reproducer), lab)
+    assert (
+        b"Unknown symbol '%frame'" in process.run(["sh", "-c", "\n".join(part.commands)], folder, 60).errors
+    )
+
+
+def test_a_header_beside_the_input_is_found_or_expanded(folder):
+    reproducer, lab = examine("reduced.c", UNRESOLVED)
+    (folder / "mine.h").write_text(UNRESOLVED)
+    case = replace(reproducer.case, text='#include "mine.h"\n', folder=str(folder))
+    assert run_script(as_result(replace(reproducer, case=case)), lab)[0] == 0
+    alone = scrub_case(case, lab.compiler.preprocess)
+    (folder / "mine.h").unlink()
+    assert run_script(as_result(replace(reproducer, case=alone)), lab)[0] == 0
