@@ -17,7 +17,7 @@ from pathlib import Path
 from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case
-from interestingness.dejagnu import promises, scans, tcl
+from interestingness.dejagnu import bounds, promises, scans, tcl
 from interestingness.dejagnu.directives import describe_scan
 from interestingness.dejagnu.scans import Scan
 from interestingness.errors import MissingTool, UserError
@@ -60,7 +60,7 @@ def detect(evidence: Evidence) -> Bug | None:
         _sign(evidence, scan),
         reasons=(reason,),
         checks=("the host compiler's errors and warnings", *holds),
-        complaints=validity.find_syntax_complaints(evidence),
+        complaints=validity.find_syntax_complaints(evidence) | bounds.complaints(evidence.case),
         reference_flags=reference_flags,
         limits=evidence.limits,
     )
@@ -77,9 +77,12 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
     required = {check for check in bug.checks if check.startswith(_HELD)}
     if bug.signature.endswith(_TOO_FEW) and not (required or bug.kept or evidence.lab.test):
         raise MissingTool(
-            f"{bug.summary}.  An empty file fails it too, so say what must stay: --against CC (a compiler, "
-            "or one with flags, that passes it), --keep REGEX, --test CMD, or another dg-final scan that passes"
+            f"{bug.summary}.  An empty file fails it too, so say what must stay: --against CC "
+            "(a compiler, or one with flags, that passes it), --keep REGEX, --test CMD, "
+            "or another dg-final scan that passes"
         )
+    if objection := validity.object_to_complaints(bounds.complaints(evidence.case), bug):
+        return objection
     scan = _find_scan(evidence.case, bug)
     if scan is None or not shows(evidence, bug):
         return "the scan no longer fails in the same way"

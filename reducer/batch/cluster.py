@@ -46,7 +46,7 @@ class ClusterRunner:
         if not self._sent:
             time.sleep(timeout)
             return []
-        with contextlib.suppress(TimeoutError, distributed.CancelledError):
+        with contextlib.suppress(TimeoutError, distributed.CancelledError), self._client.as_current():
             distributed.wait(list(self._sent), timeout=timeout, return_when="FIRST_COMPLETED")
         return [each for future in list(self._sent) if future.done() for each in self._receive(future)]
 

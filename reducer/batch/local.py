@@ -16,6 +16,7 @@ from interestingness.bug import Limits
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
 from interestingness.errors import MachineFailure
+from interestingness.symptoms import list_symptoms
 from reducer.batch import work
 from reducer.batch.entry import Entry
 from reducer.batch.task import Setback, Stage, Task
@@ -39,6 +40,8 @@ class LocalRunner:
         self._gpu = pool.enter_context(open_gpu(cores, device))
         self._children: dict[Connection, _Child] = {}
         self._tasks = 1
+        # Imported once here, and not again in each task's process.
+        list_symptoms()
 
     def capacity(self, stage: Stage, tasks: int) -> int:
         """Parallel candidates of one case are partly wasted and those of two never are, so go wide."""

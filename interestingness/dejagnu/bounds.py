@@ -1,0 +1,41 @@
+"""Constant subscripts that are out of bounds.  A test that is only scanned meets no sanitizer."""
+
+import re
+
+from interestingness.case import Case, Language
+from interestingness.directives.constructs import around, constructs_of, program_of
+
+_ELEMENT = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*)\s*\[\s*(-?\d{1,18})\s*\]")
+_SECTION = re.compile(r"\w+\s*\[\s*(\d{0,18})\s*:\s*(\d{0,18})\s*\]")
+
+
+def complaints(case: Case) -> frozenset[str]:
+    """For C and C++; gfortran warns of these by itself."""
+    if case.language is Language.FORTRAN:
+        return frozenset()
+    program, constructs = program_of(case), constructs_of(case)
+    elements = list(_ELEMENT.finditer(program.plain))
+    constants = {element.start(): int(element[2]) for element in elements}
+
+    def find_extent(name: str, position: int) -> int | None:
+        variable = program.variable(name, position)
+        return constants.get(variable.position) if variable else None
+
+    found = set()
+    for element in elements:
+        name, index, position = element[1], int(element[2]), element.start()
+        variable, extent = program.variable(name, position), find_extent(name, position)
+        if variable is None or variable.position == position:
+            continue
+        if extent is not None and not 0 <= index < extent:
+            found.add("a constant subscript outside its array")
+        clauses = [clause for each in around(constructs, position) for clause in each.directive.clauses]
+        for item in (item for clause in clauses for item in clause.items if item.variable == name):
+            if section := _SECTION.match(item.text):
+                start = int(section[1] or 0)
+                end = start + int(section[2]) if section[2] else extent
+                if index < start or (end is not None and not index < end <= (extent or end)):
+                    found.add(
+                        "a constant subscript outside its array section, or a section outside its array"
+                    )
+    return frozenset(found)

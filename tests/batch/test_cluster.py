@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from interestingness.errors import MachineFailure
+from reducer.batch import parcel
+from tests.batch.support import KERNEL, wait_until
+
+distributed = pytest.importorskip("distributed", reason="needs the `cluster` extra")
+
+
+def launch(sandbox, *words):
+    home = sandbox.root / "elsewhere"
+    home.mkdir(exist_ok=True)
+    command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+    command += ["--dashboard-address", "127.0.0.1:0"]
+    environment = {**sandbox.environment, "DASK_TEMPORARY_DIRECTORY": str(home)}
+    with open(home / "log", "ab") as log:
+        return subprocess.Popen(command, cwd=home, env=environment, stdout=log, stderr=log)
+
+
+def test_a_batch_finishes_while_one_of_two_workers_is_killed(sandbox):
+    contact = sandbox.root / "scheduler.json"
+    scheduler = launch(sandbox, "scheduler", "--port", "0", "--scheduler-file", contact)
+    address = json.loads(wait_until(lambda: contact.exists() and contact.read_text(), "the scheduler"))[
+        "address"
+    ]
+    options = "--nthreads", "1", "--no-nanny", "--resources", "GPU=1"
+    workers = [launch(sandbox, "worker", address, *options) for _ in range(2)]
+    with distributed.Client(address) as client:
+        client.wait_for_workers(2, timeout=120)
+    for name in "abc":
+        sandbox.put(f"in/{name}.ptx")
+    sandbox.put("in/passes.ptx", KERNEL.replace("popc", "not"))
+    test, reached, closed = sandbox.gate()
+    child = sandbox.start("batch", "in", *test, "--scheduler", address)
+    wait_until(lambda: reached.exists() or child.poll() is not None, "a candidate to stall")
+    assert child.poll() is None, child.communicate()
+    assert all(each.status != "LISTEN" for each in psutil.Process(child.pid).net_connections())
+    wait_until(lambda: psutil.Process(workers[0].pid).children(), "the first worker to be busy")
+    workers[0].kill()
+    closed.unlink()
+    sandbox.finish(child)
+    assert sandbox.statuses() == {**{f"{name}.ptx": "reduced" for name in "abc"}, "passes.ptx": "passes"}
+    scripts = list(sandbox.output.glob("cases/*/run.sh"))
+    assert [bool(script.stat().st_mode & 0o100) for script in scripts] == [True] * 3
+    for process in (*workers, scheduler):
+        process.kill()
+        process.wait()
+    sandbox.assert_clean()
+
+
+def test_a_parcel_carries_the_files_that_a_test_includes(sandbox):
+    from reducer.batch import jobs
+    from reducer.batch.entry import Entry, Status
+    from reducer.batch.task import Stage, Task
+    from reducer.options import Options
+
+    files = [
+        sandbox.put("in/t.c", '#include "../common/a.h"\nint f (void) { return A + B; }\n'),
+        sandbox.put("common/a.h", "#include <b.h>\n#define A 1\n"),
+        sandbox.put("system/b.h", "#define B 2\n"),
+    ]
+    options = Options(flags=(f"-I{sandbox.root}/system",))
+    loaded = jobs.load(jobs.Job("t.c", files[0]), options)
+    for path in files:
+        path.unlink()
+    task = Task(Stage.TRIAGE, "t", loaded, Entry("t.c", Status.UNTESTED), options, sandbox.output)
+    [reply] = parcel.deliver([parcel.Parcel(task, {})], 1, lambda: True)
+    assert reply.answer.status is Status.PASSES, reply
+
+
+def test_a_reply_stays_in_its_folder(tmp_path):
+    with pytest.raises(MachineFailure, match="outside"):
+        parcel.write_files(tmp_path / "cases", "a", {"../../summary.txt": (b"", False)})
