@@ -12,7 +12,11 @@ from interestingness.case import Case, Language
 from interestingness.errors import UserError
 from interestingness.toolchain.build import Build, Failed
 from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, ask, locate
-from interestingness.toolchain.sources import as_argument, list_sources, localise_flags, write_sources
+from interestingness.toolchain.sources import (
+    localise_flags,
+    name_inputs,
+    write_sources,
+)
 
 OUTPUT = "a.out"
 NO_VERIFY = "-Wa,--no-verify"
@@ -69,12 +73,14 @@ class Toolchain(ABC):
 
     def preprocess(self, case: Case) -> str:
         """The source with its includes expanded, and no line markers."""
-        if case.suffix in (".i", ".ii") or (case.language is Language.FORTRAN and not _needs_cpp(case)):
+        if case.suffix.lower() in (".i", ".ii") or (
+            case.language is Language.FORTRAN and not _needs_cpp(case)
+        ):
             return case.text
         with scratch.folder() as folder:
             job = Job(folder, QUESTION_TIMEOUT)
             write_sources(case, folder)
-            command = (*self._front_end(case), "-E", "-P", as_argument(case.name), "-o", OUTPUT)
+            command = (*self._front_end(case), "-E", "-P", *name_inputs(case, [case.name]), "-o", OUTPUT)
             try:
                 job.run(Step(command))
             except Failed as failure:
@@ -102,7 +108,7 @@ class Toolchain(ABC):
 
     def accepts(self, flag: str) -> bool:
         """Whether the compiler that writes the PTX knows this flag."""
-        return ask(*self._device_driver(), flag, "-###", "-S", "-xlto", "-").succeeded
+        return ask(*self._device_driver(), flag, "-###", "-S", "-xc", "-").succeeded
 
     def with_device_flags(self, case: Case, flags: Words | list[str]) -> Case:
         """The case, with these flags given last to the compiler that writes the PTX."""
@@ -123,7 +129,7 @@ class Toolchain(ABC):
         return [*self.driver, "-w", *localise_flags(case, self.origin)]
 
     def _dump(self, case: Case, job: Job) -> None:
-        job.run(*job.plan([*self._front_end(case), "-S", *list_sources(case)]))
+        job.run(*job.plan([*self._front_end(case), "-S", *name_inputs(case)]))
 
     def _device_driver(self) -> Words:
         return self.driver
@@ -131,10 +137,6 @@ class Toolchain(ABC):
     def _programs(self) -> list[Path]:
         path = locate(self.driver, f"-print-prog-name={_COMPILERS_PROPER[self.language]}")
         return [path] if path else []
-
-
-def is_linked(case: Case) -> bool:
-    return case.action not in ("compile", "assemble", "preprocess")
 
 
 def _needs_cpp(case: Case) -> bool:

@@ -76,7 +76,8 @@ _OTHER_REPORTS = {
 }
 
 DOUBT = "maybe-uninitialized"
-ERROR = "error"
+ERROR, CRASH, LINK_ERROR = "error", "host-compiler-fails", "link-error"
+"""The three ways in which a build for the host fails."""
 
 _DIAGNOSTIC = re.compile(
     r"^(?:\S.*?: )?(warning|error|fatal error|sorry, unimplemented|internal compiler error): "
@@ -89,6 +90,8 @@ _HARMLESS = re.compile(
     r"|^Obsolescent|^Deleted feature|overwrites|implied by|'-f"
 )
 """Remarks on the command line, and extensions that system headers use."""
+_DESCRIPTOR = re.compile(r"\.(?:offset|dim\[|data\b|dtype|span|_vptr)")
+"""The hidden fields of a Fortran array, about which valid programs draw warnings."""
 _ASAN = re.compile(r"ERROR: AddressSanitizer: (?:attempting )?([\w-]+)")
 _ASAN_WORDS = {
     "stack-overflow": "stack-overflow",
@@ -111,9 +114,13 @@ def read_diagnostics(log: str, language: Language) -> dict[str, str]:
     """Words and sentences for what a compiler printed."""
     found: dict[str, str] = {}
     for severity, message, option in _DIAGNOSTIC.findall(log):
-        if severity.lower() != "warning":
+        if severity == "internal compiler error":
+            found[CRASH] = f"the host's compiler crashes: {message}"
+        elif severity.lower() != "warning":
             found.setdefault(ERROR, f"the host's compiler rejects it: {message}")
-        elif option == DOUBT or "may be used uninit" in message:
+        elif language is Language.FORTRAN and "uninit" in message and _DESCRIPTOR.search(message):
+            continue
+        elif option == DOUBT:
             found[DOUBT] = _COMMON[DOUBT]
         elif option in _WARNINGS[language]:
             found[option] = _WARNINGS[language][option]

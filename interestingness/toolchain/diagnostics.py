@@ -17,6 +17,8 @@ _LINKER_ERROR = re.compile(r"(multiple definition of .*?'|(?:cannot find|error o
 _OUT_OF_MEMORY = re.compile(r"^(?:virtual memory exhausted|\S*: out of memory allocating)", re.M)
 
 _REPORTING_FRAMES = re.compile(r"crash_signal|internal_error|fancy_abort|diagnostic|_?_?fatal_insn|__libc_")
+_SOURCE_ERROR = re.compile(r"^\S.*?:\d+:(?:\d+:)? error: |^Error: ", re.M)
+_VERIFIERS = re.compile(r"verif|extract_|final_scan_insn|reload|lra|spill")
 _SHARED_SITES = re.compile(r"in (?:extract_(?:constrain_)?insn|final_scan_insn\w*|do_per_function),")
 """Checks that many different bugs run into."""
 
@@ -47,10 +49,17 @@ def explain(finished: Finished, program: str) -> Failed:
 def _describe_crash(message: str, log: str) -> str:
     message = re.sub(r"\bat \S*/", "at ", message.strip())
     signature = f"internal compiler error: {message}"
+    # GCC's verifiers print errors of their own.  Any other makes this a crash on invalid code.
+    if not _VERIFIERS.search(message) and _SOURCE_ERROR.search(log.partition("internal compiler error")[0]):
+        signature += ", after an error"
     names_its_site = re.search(r"\bat \S+:\d+$", message) and not _SHARED_SITES.match(message)
     if names_its_site:
         return signature
     if during := _PASS.search(log):
         signature += f", during {during[1]}"
-    frames = [name for name in _FRAME.findall(log) if not _REPORTING_FRAMES.match(name)]
+    frames = [
+        name
+        for name in _FRAME.findall(log.replace("(anonymous namespace)::", ""))
+        if not _REPORTING_FRAMES.match(name)
+    ]
     return signature + (f", in {' < '.join(frames[:2])}" if frames else "")

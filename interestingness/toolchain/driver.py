@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -65,7 +64,7 @@ class Job:
 
     def plan(self, command: Sequence[str]) -> tuple[Step, ...]:
         """The programs behind a driver's command, or the command itself where they cannot be replayed."""
-        return plan(tuple(command)) or (Step(tuple(command)),)
+        return plan(tuple(command)) or (Step((*command, "-save-temps")),)
 
 
 @lru_cache(maxsize=256)
@@ -82,6 +81,14 @@ def locate(driver: Words, question: str) -> Path | None:
     """The answer to `-print-file-name=` or `-print-prog-name=`, if that file exists."""
     path = Path(text.decode(ask(*driver, question).output).strip())
     return path.resolve() if path.is_absolute() and path.exists() else None
+
+
+@cache
+def find_runtime_folder(driver: Words) -> str | None:
+    """Where a compiler that is not the system's keeps libgomp and its other shared libraries."""
+    library = locate(driver, "-print-file-name=libgomp.so")
+    is_own = library and not str(library).startswith(("/usr/lib", "/lib"))
+    return str(library.parent) if library and is_own else None
 
 
 @lru_cache(maxsize=256)
@@ -107,23 +114,3 @@ def read_steps(printed: str) -> tuple[Step, ...]:
             words = shlex.split(re.sub(r"\\(.)", lambda m: "$" if m[1] == "$" else m[0], line))
             steps.append(Step(tuple(words), tuple(environment.items())))
     return tuple(steps)
-
-
-def link_directly(step: Step) -> Step:
-    """collect2's link without collect2 or the LTO plug-in, by gold if it is installed."""
-    words = iter(step.words[1:])
-    kept = []
-    for word in words:
-        if word == "-plugin":
-            next(words)
-        elif word.startswith("-fuse-ld="):
-            return step
-        elif not word.startswith(("-plugin-opt=", "--build-id", "-fno-lto")):
-            kept.append(word)
-    linker = _find_linker()
-    return Step((linker, *kept)) if linker else step
-
-
-@cache
-def _find_linker() -> str | None:
-    return shutil.which("ld.gold") or shutil.which("ld")

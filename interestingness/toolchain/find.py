@@ -12,10 +12,11 @@ from interestingness import text
 from interestingness.case import Case, Language, Model
 from interestingness.errors import MissingTool, UserError
 from interestingness.toolchain import wrapping
-from interestingness.toolchain.base import Toolchain, is_linked
+from interestingness.toolchain.base import Toolchain
 from interestingness.toolchain.driver import Words, ask, locate
 from interestingness.toolchain.hostonly import HostOnly
 from interestingness.toolchain.offload import Offload
+from interestingness.toolchain.sources import is_linked
 from interestingness.toolchain.standalone import (
     NEWLIB_HEADERS,
     Standalone,
@@ -109,7 +110,7 @@ def _list_host_drivers(name: str) -> Iterator[str]:
 
 def _open_named(cc: str, case: Case) -> Toolchain:
     try:
-        program, *options = [cc] if shutil.which(cc) else shlex.split(cc)
+        program, *options = [cc] if shutil.which(cc) else shlex.split(cc) or [cc]
     except ValueError as error:
         raise UserError(f"cannot read --cc {cc!r}: {error}") from error
     path = shutil.which(os.path.expanduser(program))

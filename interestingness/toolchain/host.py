@@ -1,7 +1,7 @@
 """The host as a guard: its compiler's warnings, its sanitizers, and what the program does there."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -10,11 +10,12 @@ from interestingness import scratch, text
 from interestingness.case import Case, Language
 from interestingness.outcome import Ending, Outcome
 from interestingness.toolchain import complaints, golden, native
-from interestingness.toolchain.base import Toolchain, is_linked
+from interestingness.toolchain.base import Toolchain
 from interestingness.toolchain.build import Failed, Status
 from interestingness.toolchain.checks import find_checks
-from interestingness.toolchain.complaints import DOUBT, ERROR, FAULTS
+from interestingness.toolchain.complaints import CRASH, DOUBT, ERROR, FAULTS, LINK_ERROR
 from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, ask, locate
+from interestingness.toolchain.sources import is_linked
 from interestingness.toolchain.variation import varies
 
 __all__ = ["HostRun", "check_syntax", "observe", "run_on_host", "varies"]
@@ -90,10 +91,16 @@ def run_on_host(
 
 
 def check_syntax(case: Case, toolchain: Toolchain, folder: Path, timeout: float) -> frozenset[str]:
-    """The complaints that need no run."""
+    """The complaints that need no run.  Compare them only with others from this function.
+
+    Without optimisation, GCC warns only where no path at all sets a variable, so a "may be" counts here.
+    """
     if not toolchain.host_driver:
         return frozenset()
-    return frozenset(_collect_warnings(case, toolchain, _make_subfolder(folder), timeout)) - {DOUBT}
+    # With -flto the compiler stops after the passes that warn.
+    options = ["-O0", "-flto"] if locate(toolchain.host_driver, "-print-prog-name=lto1") else ["-O0"]
+    words = _collect_warnings(case, toolchain, _make_subfolder(folder), timeout, options)
+    return frozenset("uninitialized" if word == DOUBT else word for word in words)
 
 
 def observe(case: Case, toolchain: Toolchain, timeout: float) -> str | None:
@@ -132,7 +139,7 @@ def _run_guarded(built: Case, case: Case, toolchain: Toolchain, folder: Path, ti
             )
     except Failed as failure:
         details |= _read_failure(failure, job, case)
-    if ERROR in details or "link-error" in details:
+    if details.keys() & {ERROR, CRASH, LINK_ERROR}:
         return HostRun(case, None, details, _name_checks(None))
     details |= complaints.read_diagnostics(job.log, case.language)
     outcome = native.run(case, toolchain, job, sanitized=has_asan)
@@ -157,10 +164,12 @@ def _build(case: Case, toolchain: Toolchain, job: Job, options: list[str]) -> No
         native.build(case, toolchain, job, [*options, level, "-w"])
 
 
-def _collect_warnings(case: Case, toolchain: Toolchain, folder: Path, timeout: float) -> dict[str, str]:
+def _collect_warnings(
+    case: Case, toolchain: Toolchain, folder: Path, timeout: float, options: Sequence[str] = ()
+) -> dict[str, str]:
     job = Job(folder, timeout)
     try:
-        native.compile_only(case, toolchain, job, _ask_for_warnings(case))
+        native.compile_only(case, toolchain, job, [*_ask_for_warnings(case), *options])
     except Failed as failure:
         return _read_failure(failure, job, case)
     return complaints.read_diagnostics(job.log, case.language)
@@ -170,8 +179,9 @@ def _read_failure(failure: Failed, job: Job, case: Case) -> dict[str, str]:
     details = complaints.read_diagnostics(job.log, case.language)
     if failure.status is Status.LINK_FAILED:
         details.pop(ERROR, None)
-        return details | {"link-error": f"it does not link on the host: {failure.signature}"}
-    return {ERROR: f"the host cannot build it: {failure.signature}"} | details
+        return details | {LINK_ERROR: f"it does not link on the host: {failure.signature}"}
+    word = ERROR if failure.status is Status.REJECTED else CRASH
+    return {word: f"the host cannot build it: {failure.signature}"} | details
 
 
 def _ask_for_warnings(case: Case) -> list[str]:

@@ -6,7 +6,7 @@ from interestingness.case import Case
 from interestingness.toolchain.base import OUTPUT, Toolchain
 from interestingness.toolchain.build import Build, Status
 from interestingness.toolchain.driver import Job
-from interestingness.toolchain.sources import as_argument, localise_flags
+from interestingness.toolchain.sources import localise_flags, name_inputs
 
 
 @dataclass(frozen=True)
@@ -18,4 +18,4 @@ class HostOnly(Toolchain):
 
     def _commands(self, case: Case, flags: list[str], output: str) -> list[list[str]]:
         stop = "-c" if case.action == "assemble" else "-S"
-        return [[*self.driver, "-w", *flags, stop, as_argument(case.name), "-o", output]]
+        return [[*self.driver, "-w", *flags, stop, *name_inputs(case, [case.name]), "-o", output]]

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from interestingness.ptx.syntax import join_image, split_image
-from interestingness.toolchain.build import Build, Status
+from interestingness.toolchain.build import Build, Failed, Status
 from interestingness.toolchain.driver import Job, Step
 
 _MARKER = re.compile(r"\n// BEGIN GLOBAL (?:FUNCTION|VAR) (DEF|DECL): (\S+)")
+_FROM_THE_DRIVER = {"vprintf", "malloc", "free", "__assertfail"}
 _REMEMBERED = 64
 
 
@@ -36,12 +37,21 @@ def run_steps(job: Job, steps: Sequence[Step]) -> Build:
 
 
 def read_image(job: Job, name: str, own: Sequence[str] | None = None) -> Build:
-    """The image in a file.  Without `own`, a library module is told by having no source in the folder."""
+    """The image in a file.  `own` holds the case's modules; by default, the objects that -save-temps left."""
     image = job.read(name)
     if own is None:
         own = [job.read(path.name) for path in job.folder.glob("*.o")]
-    places = tuple(n for n, module in enumerate(split_image(image)) if module in own)
-    return Build(Status.BUILT, image=image, own=places if "\0" in image else (0,))
+    modules = split_image(image)
+    places = tuple(n for n, module in enumerate(modules) if module in own)
+    if "\0" not in image:
+        return Build(Status.BUILT, image=image, own=(0,))
+    # Not every release of nvptx-none-ld fails on a symbol that it cannot resolve.
+    defined = {name for kind, name in _MARKER.findall(image) if kind == "DEF"} | _FROM_THE_DRIVER
+    for place in places:
+        for _, name in _MARKER.findall(modules[place]):
+            if name not in defined:
+                raise Failed(Status.LINK_FAILED, f"unresolved symbol {name}")
+    return Build(Status.BUILT, image=image, own=places)
 
 
 def _link(job: Job, step: Step, own: list[str]) -> Build:
@@ -62,6 +72,6 @@ def _link(job: Job, step: Step, own: list[str]) -> Build:
         before, after = tuple(modules[: build.own[0]]), tuple(modules[build.own[-1] + 1 :])
         symbols = frozenset(name for module in before + after for _, name in _MARKER.findall(module))
         if len(_known) >= _REMEMBERED:
-            del _known[next(iter(_known))]
+            _known.clear()
         _known[key] = _Libraries(before, after, symbols, symbols & defined)
     return build

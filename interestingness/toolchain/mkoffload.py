@@ -13,6 +13,7 @@ from pathlib import Path
 
 from interestingness import process, scratch, text
 from interestingness.ptx.syntax import split_image
+from interestingness.toolchain import hostlink
 from interestingness.toolchain.base import OUTPUT
 from interestingness.toolchain.build import Build, Status
 from interestingness.toolchain.driver import (
@@ -20,7 +21,6 @@ from interestingness.toolchain.driver import (
     Job,
     Step,
     Words,
-    link_directly,
     locate,
     plan,
     read_steps,
@@ -95,7 +95,6 @@ def _learn(job: Job, command: Words, arguments: str, driver: Words, accelerator:
     generate, assemble, link = device
     *compiling, host_link = host
     objects = tuple(step.output for step in compiling if step.output in host_link.words)
-    direct = link_directly(host_link)
     return _Shortcut(
         tuple(compiling),
         objects,
@@ -104,7 +103,7 @@ def _learn(job: Job, command: Words, arguments: str, driver: Words, accelerator:
             assemble,
             replace(link, words=tuple(assemble.output if w.startswith("@") else w for w in link.words)),
         ),
-        replace(direct, words=(*direct.words, str(table))),
+        replace(host_link, words=(*host_link.words, str(table))),
     )
 
 
@@ -121,7 +120,7 @@ def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build:
         # Before the libraries, which are searched once.
         place = link.index(shortcut.objects[-1]) + 1
         link = (*link[:place], "image.o", *link[place:])
-    job.run(replace(shortcut.link, words=link))
+    hostlink.link(job, replace(shortcut.link, words=link))
     return replace(built, executable=job.folder / OUTPUT)
 
 

@@ -11,12 +11,13 @@ from pathlib import Path
 from interestingness import process, scratch
 from interestingness.case import Case, Language, Model
 from interestingness.outcome import Ending, Outcome
+from interestingness.toolchain import hostlink
 from interestingness.toolchain.base import OUTPUT, Toolchain
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, link_directly, locate
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, find_runtime_folder
 from interestingness.toolchain.sources import (
     is_device_flag,
-    list_sources,
     localise_flags,
+    name_inputs,
     split_libraries,
     write_sources,
 )
@@ -44,15 +45,19 @@ _ENVIRONMENT = {
 
 def make_command(case: Case, toolchain: Toolchain, options: Sequence[str]) -> list[str]:
     """The host's compiler on the sources, with the flags that give them their meaning, and then `options`."""
-    flags = [f for f in localise_flags(case, toolchain.origin) if not is_device_flag(f)]
-    flags = re.sub(r"--param\0[^\0]*\0", "", "".join(f + "\0" for f in flags)).split("\0")[:-1]
+    words = localise_flags(case, toolchain.origin)
+    flags = [
+        f
+        for before, f in zip(["", *words], words, strict=False)
+        if before != "--param" and not is_device_flag(f)
+    ]
     flags, libraries = split_libraries(flag for flag in flags if not _NOT_FOR_THE_HOST.match(flag))
     plain = ["-fno-diagnostics-show-caret", "-fdiagnostics-color=never", "-fmessage-length=0"]
     if case.model is not Model.PLAIN:
         plain.append("-foffload=disable")
     if case.language is not Language.FORTRAN and not toolchain.reads_with_host:
         plain.append("-fsigned-char")
-    return [*toolchain.host_driver, *plain, *flags, *options, *list_sources(case), *libraries]
+    return [*toolchain.host_driver, *plain, *flags, *options, *name_inputs(case), *libraries]
 
 
 def compile_only(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) -> None:
@@ -66,13 +71,14 @@ def build(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) ->
     (job.folder / "guards-runtime.o").write_bytes(_compile_guards(toolchain.host_driver))
     command = make_command(case, toolchain, ["-fno-pie", "-no-pie", *options])
     *compiling, last = job.plan([*command, "guards-runtime.o", "-lm", "-o", OUTPUT])
-    if last.links:
-        last = link_directly(last)
-        last = replace(last, words=tuple(word for word in last.words if word != "-lubsan"))
     # The job's limit is meant for the run, and may be far shorter than a build.
     building = Job(job.folder, max(job.timeout, QUESTION_TIMEOUT))
     try:
-        building.run(*compiling, last)
+        if last.links:
+            building.run(*compiling)
+            hostlink.link(building, replace(last, words=tuple(w for w in last.words if w != "-lubsan")))
+        else:
+            building.run(last)
     finally:
         job.log += building.log
 
@@ -89,10 +95,7 @@ def run(
     own = {
         name: value for name, value in case.environment if not name.startswith(("ACC_DEVICE", "OMP_TARGET"))
     }
-    folders = [
-        *_find_library_folders(toolchain.host_driver),
-        *filter(None, [os.environ.get("LD_LIBRARY_PATH")]),
-    ]
+    folders = filter(None, [find_runtime_folder(toolchain.host_driver), os.environ.get("LD_LIBRARY_PATH")])
     finished = process.run(
         [f"./{OUTPUT}"],
         job.folder,
@@ -127,10 +130,3 @@ def _compile_guards(driver: Words) -> bytes:
             Step((*driver, "-w", "-fPIC", "-c", "-xc", source, "-o", "guards.o"))
         )
         return (folder / "guards.o").read_bytes()
-
-
-@cache
-def _find_library_folders(driver: Words) -> list[str]:
-    """A compiler outside the system's folders has run-time libraries of its own."""
-    library = locate(driver, "-print-file-name=libgomp.so")
-    return [str(library.parent)] if library else []

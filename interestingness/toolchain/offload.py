@@ -6,14 +6,15 @@ from pathlib import Path
 from interestingness import text
 from interestingness.case import Case, Language, Model
 from interestingness.toolchain import mkoffload, wrapping
-from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain, is_linked
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain
 from interestingness.toolchain.build import Build, Failed, Status
-from interestingness.toolchain.driver import Job, Step, Words, ask, locate
+from interestingness.toolchain.driver import Job, Step, Words, ask, find_runtime_folder, locate
 from interestingness.toolchain.sources import (
     as_argument,
     is_device_flag,
-    list_sources,
+    is_linked,
     localise_flags,
+    name_inputs,
     split_libraries,
 )
 
@@ -52,12 +53,21 @@ class Offload(Toolchain):
         command = [*self.driver, "-w", "-foffload=nvptx-none", *flags]
         if not is_linked(case):
             return [
-                [*command, "-c" if case.action == "assemble" else "-S", as_argument(case.name), "-o", output]
+                [
+                    *command,
+                    "-c" if case.action == "assemble" else "-S",
+                    *name_inputs(case, [case.name]),
+                    "-o",
+                    output,
+                ]
             ]
         # As in libgomp's own test suite.
         device = [NO_VERIFY, *["-lgfortran"] * (case.language is Language.FORTRAN), "-lm"]
         command += ["-no-pie", *map(self._for_device, device)]
-        return [[*command, *list_sources(case), *libraries, "-lm", "-o", output]]
+        if runtime := find_runtime_folder(self.driver):
+            # As DT_RPATH, which also holds for the plug-in that libgomp loads.
+            command += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", runtime]
+        return [[*command, *name_inputs(case), *libraries, "-lm", "-o", output]]
 
     def _front_end(self, case: Case) -> list[str]:
         flags = localise_flags(case, self.origin)
@@ -68,11 +78,7 @@ class Offload(Toolchain):
     def _dump(self, case: Case, job: Job) -> None:
         stem = Path(as_argument(case.name)).stem
         if self.is_wrapped(case):
-            build = self._build(replace(case, action="compile"), job)
-            for path in list(job.folder.iterdir()):
-                if path.suffix in (".s", ".o"):
-                    path.unlink()
-            text.write(job.folder / f"{stem}.s", build.image)
+            wrapping.dump(case, localise_flags(case, self.origin), self.driver, self.accelerator, job)
         elif is_linked(case):
             (command,) = self._commands(case, localise_flags(case, self.origin), f"./{stem}.exe")
             job.run(Step((*command, "-save-temps")))

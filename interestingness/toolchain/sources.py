@@ -9,6 +9,13 @@ from interestingness import text
 from interestingness.case import Case, Language
 
 _SOURCE = re.compile(r".*\.(c|i|ii|cc|cp|cpp|cxx|c\+\+|s|f|for|ftn|fpp|f90|f95|f03|f08)", re.I)
+_UPPER_CASE = (".C", ".CPP", ".S", ".F", ".FOR", ".FTN", ".FPP", ".F90", ".F95", ".F03", ".F08")
+_LANGUAGES = {
+    ".i": "cpp-output",
+    ".ii": "c++-cpp-output",
+    **dict.fromkeys((".cc", ".cp", ".cpp", ".cxx", ".c++"), "c++"),
+    **dict.fromkeys((".for", ".ftn", ".fpp"), "f77-cpp-input"),
+}
 _FOLDER_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter", "-L", "-B", "-fintrinsic-modules-path")
 _FILE_OPTIONS = ("-include", "-imacros")
 _DEVICE_FLAG = re.compile(
@@ -16,6 +23,10 @@ _DEVICE_FLAG = re.compile(
     r"|alias|experimental)"
 )
 _COMMENT_OR_STRING = re.compile(r"""/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.S)
+
+
+def is_linked(case: Case) -> bool:
+    return case.action not in ("compile", "assemble", "preprocess")
 
 
 def write_sources(case: Case, folder: Path) -> None:
@@ -29,9 +40,19 @@ def as_argument(name: str) -> str:
     return f"./{name}" if name.startswith(("-", "@")) else name
 
 
+def name_inputs(case: Case, names: Iterable[str] | None = None) -> list[str]:
+    """The words that give these files, or all sources, to a driver.  It does not know `.CC` or `.For`."""
+    words = []
+    for name in list_sources(case) if names is None else map(as_argument, names):
+        suffix = Path(name).suffix
+        language = None if suffix.islower() or suffix in _UPPER_CASE else _LANGUAGES.get(suffix.lower())
+        words += ["-x", language, name, "-x", "none"] if language else [name]
+    return words
+
+
 def list_sources(case: Case) -> list[str]:
     """The files to compile, in order: a Fortran module comes before the file that uses it."""
-    if case.action in ("compile", "assemble") and case.language is not Language.FORTRAN:
+    if not is_linked(case) and case.language is not Language.FORTRAN:
         return [as_argument(case.name)]
     before: list[str] = []
     after: list[str] = []
@@ -55,7 +76,7 @@ def localise_flags(case: Case, origin: str) -> list[str]:
     """
     bases = list(dict.fromkeys(filter(None, (origin, case.folder and os.path.join(origin, case.folder)))))
     flags = []
-    words = iter(case.flags)
+    words = (flag for flag in case.flags if flag != "-pipe")
     for word in words:
         option = next((o for o in (*_FOLDER_OPTIONS, *_FILE_OPTIONS) if word.startswith(o)), None)
         if option is None:

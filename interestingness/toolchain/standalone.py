@@ -6,11 +6,16 @@ from pathlib import Path
 
 from interestingness import text
 from interestingness.case import Case
-from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain, is_linked
-from interestingness.toolchain.build import Build
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain
+from interestingness.toolchain.build import Build, Failed
 from interestingness.toolchain.driver import Job, Words, locate
 from interestingness.toolchain.linking import run_steps
-from interestingness.toolchain.sources import as_argument, list_sources, localise_flags, split_libraries
+from interestingness.toolchain.sources import (
+    is_linked,
+    localise_flags,
+    name_inputs,
+    split_libraries,
+)
 
 NEWLIB_HEADERS = Path("/usr/include/newlib")
 """Where Debian's libnewlib-dev puts them; the offload packages ship newlib without its headers."""
@@ -27,17 +32,27 @@ class Standalone(Toolchain):
 
     def _build(self, case: Case, job: Job) -> Build:
         (command,) = self._commands(case, localise_flags(case, self.origin), OUTPUT)
-        return run_steps(job, job.plan(command))
+        try:
+            return run_steps(job, job.plan(command))
+        except Failed as failure:
+            if (
+                self.libraries
+                and not self.headers
+                and failure.signature.endswith(".h: No such file or directory")
+            ):
+                advice = "for newlib's headers: sudo apt-get install libnewlib-dev"
+                raise Failed(failure.status, f"{failure.signature} ({advice})") from failure
+            raise
 
     def _commands(self, case: Case, flags: list[str], output: str) -> list[list[str]]:
         flags, libraries = split_libraries(flags)
         command = [*self.driver, "-w", *flags, *self.headers, NO_VERIFY]
         if not is_linked(case):
-            return [[*command, "-c", as_argument(case.name), "-o", output]]
+            return [[*command, "-c", *name_inputs(case, [case.name]), "-o", output]]
         if self.libraries:
             multilib = "mgomp" if {"-mgomp", "-msoft-stack"} & set(flags) else ""
             libraries.insert(0, f"-L{Path(self.libraries, multilib)}")
-        return [[*command, "-mmainkernel", *list_sources(case), *libraries, "-lm", "-o", output]]
+        return [[*command, "-mmainkernel", *name_inputs(case), *libraries, "-lm", "-o", output]]
 
     def _front_end(self, case: Case) -> list[str]:
         return [*super()._front_end(case), *self.headers]

@@ -5,16 +5,18 @@ is not the user's bug.
 """
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from interestingness import text
 from interestingness.case import Case
-from interestingness.toolchain.base import NO_VERIFY, OUTPUT, is_linked
+from interestingness.toolchain.base import NO_VERIFY, OUTPUT
 from interestingness.toolchain.build import Build, Failed, Status
 from interestingness.toolchain.driver import Job, Words
 from interestingness.toolchain.linking import run_steps
 from interestingness.toolchain.sources import (
     is_device_flag,
+    is_linked,
     list_sources,
     split_libraries,
     strip_comments,
@@ -24,6 +26,8 @@ ADVICE = "give a stand-alone nvptx-none-gcc with --cc"
 
 _HEAD = '#pragma omp declare target\n# 1 "{}"\n'
 _TAIL = "\n\n#pragma omp end declare target\n"
+_STOP_EARLY = ("-flto", "-fno-fat-lto-objects")
+"""The host's compiler then stops once it has written what the offload compiler reads."""
 _SCRIPT = '{ printf %s "$1"; cat "$2"; printf %s "$3"; } >"$4"'
 
 _NEEDS_TARGET = {
@@ -39,6 +43,7 @@ _VARIADIC = re.compile(r"\b(?:__builtin_)?va_(?:start|arg)\s*\(")
 _ARTEFACTS = {
     "the host's floating-point types": re.compile(r"unsupported \(mode|unsupported mode"),
     "the host's way of returning structures": re.compile(r"tree-nrv\.c"),
+    "what `declare target` forbids": re.compile(r"declare target|in offloaded code"),
     "the host's C library headers": re.compile(
         r"unresolved symbol (?:__(?:assert_fail|errno_location|ctype_\w+_loc|isoc\d+_\w+|\w+_chk|sigsetjmp)"
         r"|_setjmp|std(?:in|out|err))$"
@@ -60,20 +65,35 @@ def list_commands(case: Case, flags: list[str], host: Words, device: Words, outp
 
 def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> Build:
     """The sources are in the job's folder already."""
-    for name, wrapper in _name_wrappers(case).items():
-        source = job.read(name)
-        if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
-            raise _blame_wrapping("the host's way of passing variable arguments")
-        text.write(job.folder / wrapper, _head(name) + source + _TAIL)
+    _wrap(case, job)
     try:
-        # With -flto the host's compiler stops after writing what the offload compiler reads.
-        job.run(*job.plan([*_compile(case, flags, host), "-flto", "-fno-fat-lto-objects"]))
+        job.run(*job.plan([*_compile(case, flags, host), *_STOP_EARLY]))
         return run_steps(job, job.plan(_generate(case, flags, device, OUTPUT)))
     except Failed as failure:
         for cause, pattern in _ARTEFACTS.items():
             if pattern.search(failure.signature):
                 raise _blame_wrapping(cause) from failure
         raise
+
+
+def dump(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> None:
+    """Leave the early passes' dumps from the host's compiler, and all later ones from nvptx's."""
+    case = replace(case, action="compile")
+    _wrap(case, job)
+    name = Path(case.name).name
+    naming = ["-dumpdir", "./", "-dumpbase", name]
+    job.run(*job.plan([*_compile(case, flags, host), *_STOP_EARLY, *naming]))
+    for assembly in list(job.folder.glob("*.s")):
+        assembly.unlink()
+    job.run(*job.plan([*_generate(case, flags, device, f"./{Path(name).stem}.s"), "-S", *naming]))
+
+
+def _wrap(case: Case, job: Job) -> None:
+    for name, wrapper in _name_wrappers(case).items():
+        source = job.read(name)
+        if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
+            raise _blame_wrapping("the host's way of passing variable arguments")
+        text.write(job.folder / wrapper, _head(name) + source + _TAIL)
 
 
 def front_end_flags(flags: list[str]) -> list[str]:
@@ -106,7 +126,8 @@ def _generate(case: Case, flags: list[str], device: Words, output: str) -> list[
 
 
 def _name_wrappers(case: Case) -> dict[str, str]:
-    return {name: f"wrapped-{Path(name).name}" for name in list_sources(case)}
+    paths = {name: Path(name) for name in list_sources(case)}
+    return {name: f"wrapped-{path.stem}{path.suffix.lower()}" for name, path in paths.items()}
 
 
 def _head(name: str) -> str:
