@@ -32,6 +32,8 @@ Rewrite = Callable[[str], str]
 
 _DEFAULT_LIMITS = Limits()
 _MOST_THREADS = 32
+_FAULT_SECONDS = 1.5
+"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang."""
 
 
 @dataclass(frozen=True)
@@ -142,7 +144,7 @@ class Evidence:
         assert gpu, "only a GPU runs at a level"
         for alone in (False, True):
             try:
-                with gpu.open(limits, alone) as machine:
+                with gpu.open(replace(limits, run=limits.run + _FAULT_SECONDS * alone), alone) as machine:
                     outcome = self.run_on(self._rewriting(machine, rewrite), level, limits)
             except forwarding.NotForwarded:
                 assert self.build.executable

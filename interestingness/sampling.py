@@ -13,7 +13,8 @@ from interestingness.outcome import Ending, Outcome
 _FIRST_TRY = 2.0
 _HEADROOM = 20
 """How many times longer than the passing level another may take before it counts as hung."""
-_LEAST_RUN = 0.25
+_LEAST_RUN, _LEAST_RUN_OF_A_HANG = 1.0, 0.25
+"""Where the bug is a hang, every interesting candidate waits the limit out."""
 _RUNS_OF_A_FAILURE, _RUNS_OF_A_PASS, _RUNS_OF_A_FLAKE = 3, 20, 30
 _SECONDS_FOR_A_PASS, _SECONDS_FOR_A_FLAKE = 0.7, 30.0
 _FAILURES_EXPECTED, _FAILURES_NEEDED, _MOST_RUNS = 12, 10, 400
@@ -109,4 +110,6 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
         if deep != outcomes:
             limits, outcomes = replace(limits, deep_stack=True), deep
     jit = follow(max(outcome.jit_seconds for outcome in outcomes), 10, limits.jit)
-    return replace(limits, run=measure(outcomes, _LEAST_RUN), jit=jit), outcomes
+    hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
+    run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
+    return replace(limits, run=run, jit=jit), outcomes

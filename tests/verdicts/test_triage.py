@@ -1,0 +1,165 @@
+"""Kind and blame, and which candidates stay the same, valid bug."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+from interestingness.case import Case, Language
+from interestingness.device.pool import open_gpu
+from interestingness.errors import NeedsGpu
+from interestingness.loading import load
+from interestingness.sampling import fails_often_enough
+from interestingness.verdict import judge, triage
+from reducer.options import Options
+from reducer.passes.edit import Change
+from reducer.pipeline import equip
+from tests import doubles
+from tests.commands.running import KERNEL, NEGATION
+from tests.conftest import EXAMPLES
+
+PTX = Case("k.ptx", KERNEL, Language.PTX)
+
+
+def source(text, *flags):
+    return Case("t.c", text, Language.C, flags or ("-O2",))
+
+
+def examine(case, gpu=None, **options):
+    lab = equip(case, Options(**options), gpu)
+    bug = triage(case, lab)
+    return bug, lambda text: judge(case.with_text(text), bug, lab)
+
+
+class WrongAtO0(doubles.SoundJit):
+    faults = (lambda module, level: doubles.widen_16_bit_negation(module, level == 0),)
+
+
+class WrongFromO2(doubles.SoundJit):
+    faults = (lambda module, level: doubles.widen_16_bit_negation(module, level - 1),)
+
+
+class AlwaysWrong(doubles.SoundJit):
+    faults = (lambda module, level: doubles.widen_16_bit_negation(module, 4),)
+
+
+class Flaky(doubles.SoundJit):
+    """Wrong in every third run above -O0 of any one text, on all workers together."""
+
+    @staticmethod
+    def fault(module, level):
+        with open(f"runs-{level}-{abs(hash(module.text))}", "ab", 0) as runs:
+            runs.write(b".")
+            return doubles.widen_16_bit_negation(module, level * (runs.tell() % 3 == 0))
+
+    faults = (fault,)
+
+
+def fuse(module, level):
+    for (_, mul), (statement, add) in doubles.chains(module, "mul.f32", "add.f32") if level else ():
+        other = next(each for each in add.operands[1:] if each != mul.operands[0])
+        operands = ", ".join(map(str, (add.operands[0], *mul.operands[1:], other)))
+        yield Change(statement.start, statement.end, f"fma.rn.f32 {operands};")
+
+
+class Fusing(doubles.SoundJit):
+    faults = (fuse,)
+
+
+@pytest.mark.parametrize(
+    ("name", "why"),
+    [("uninitialised", "unset register %v"), ("approx", "approximate sin"), ("contraction", "fused")],
+)
+def test_undefined_ptx_is_the_tests_fault_even_without_a_gpu(name, why):
+    bug, _ = examine(load(EXAMPLES / "not-bugs" / f"{name}.ptx"))
+    assert (bug.blame, bug.is_reducible) == ("test", False)
+    assert why in bug.reasons[0]
+
+
+@pytest.mark.parametrize(
+    ("driver", "kind", "passing", "failing"),
+    [
+        (doubles.BuggyJit, "jit-divergence", (0,), (1, 2, 3, 4)),
+        (WrongAtO0, "jit-divergence", (1, 2, 3, 4), (0,)),
+        (WrongFromO2, "jit-divergence", (0, 1), (2, 3, 4)),
+        (AlwaysWrong, "wrong-code", (), (0, 4)),
+    ],
+)
+def test_the_wrong_levels_are_found(stand_in, driver, kind, passing, failing):
+    stand_in(driver)
+    with open_gpu(2) as gpu:
+        bug, verdict = examine(source(NEGATION), gpu)
+        assert (bug.kind, bug.blame, bug.passing, bug.failing) == (kind, "jit", passing, failing)
+        assert verdict(NEGATION.replace("mix (4) + ", "")).interesting
+        assert not verdict(NEGATION.replace("(short) -x", "-x")).interesting
+
+
+def test_fusing_is_gccs_fault_only_where_the_source_forbids_it(stand_in):
+    stand_in(Fusing)
+    case = load(EXAMPLES / "not-bugs/contraction.c")
+    with open_gpu(2) as gpu:
+        bug, _ = examine(case, gpu)
+        allowed = replace(case, flags=("-O1",))
+        assert (bug.blame, examine(allowed, gpu)[0].blame) == ("gcc", "test")
+        assert not judge(allowed, bug, equip(case, Options(), gpu)).interesting
+
+
+def test_source_candidates_must_be_valid(buggy_gpu):
+    _, verdict = examine(source(NEGATION), buggy_gpu)
+    invalid = {
+        "overflow": NEGATION.replace("x * 3", "x * 0x7fffffff"),
+        "no return": NEGATION.replace("return x * 3 + 1;", ""),
+        "unset": NEGATION.replace("return x * 3 + 1;", "int y; if (x > 9) y = 1; return y;"),
+        "implicit": NEGATION.replace("extern void abort (void);", ""),
+        "endless": NEGATION.replace("return 0;", "for (;;);"),
+        "another symptom": NEGATION.replace("    abort ();", "    return 1;"),
+    }
+    assert [name for name, text in invalid.items() if verdict(text).interesting] == []
+
+
+def test_ptx_candidates_must_be_valid(buggy_gpu):
+    _, verdict = examine(PTX, buggy_gpu)
+    assert verdict(KERNEL.replace("mul.lo.u32 %y, %y, 7;", "")).interesting
+    invalid = {
+        "unset-register": KERNEL.replace("ld.global.u32 %y, [%data+4];", ""),
+        "interpreter found": KERNEL.replace("[%data+4]", "[%data+8]"),
+        "division": KERNEL.replace("mul.lo.u32 %y, %y, 7", "div.u32 %y, %y, 0"),
+        "address": KERNEL.replace("mul.lo.u32 %y, %y, 7", "cvt.u32.u64 %y, %data"),
+        "no kernel": KERNEL.replace("entry k", "entry j"),
+        "line": KERNEL[:-2],
+    }
+    assert {why: why in verdict(text).reason for why, text in invalid.items()} == dict.fromkeys(invalid, True)
+
+
+def test_a_flaky_failure_is_measured_and_still_found(stand_in):
+    stand_in(Flaky)
+    with open_gpu(2) as gpu:
+        bug, verdict = examine(PTX, gpu)
+        assert (bug.kind, round(bug.failure_rate, 1)) == ("jit-divergence", 0.3)
+        assert verdict(KERNEL.replace("mul.lo.u32 %y, %y, 7;", "")).interesting
+
+
+def test_a_rarer_failure_is_turned_down():
+    dice = random.Random(1)
+    same, rarer = (
+        sum(fails_often_enough(0.3, lambda _, p=p: dice.random() < p) for _ in range(200)) for p in (0.3, 0.1)
+    )
+    assert same > 140
+    assert rarer < 5
+
+
+def test_undefined_behaviour_on_the_host_is_the_tests_fault():
+    bug, _ = examine(source("volatile int x = 2147483647; int main (void) { return x + 1 == 0; }\n"))
+    assert bug.blame == "test"
+
+
+def test_a_difference_that_the_language_allows_is_no_bug():
+    order = 'int n; int next (void) { return ++n; }\nint main (void) { __builtin_printf ("%d %d", next (), next ()); }\n'
+    with pytest.raises(NeedsGpu):
+        examine(source(order))
+
+
+def test_a_link_error_is_gccs_only_if_the_host_links():
+    text = "int NAME (void);\nint main (void) { return NAME () < 0; }\n"
+    bugs = [examine(source(text.replace("NAME", name)))[0] for name in ("getpagesize", "nowhere")]
+    assert [(bug.kind, bug.blame) for bug in bugs] == [("link-error", "gcc"), ("link-error", "test")]

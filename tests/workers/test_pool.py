@@ -1,0 +1,126 @@
+"""The workers' life and death, with drivers that misbehave on request."""
+
+import os
+import signal
+import stat
+import time
+from typing import ClassVar
+
+import psutil
+import pytest
+
+from interestingness import execution
+from interestingness.bug import Limits
+from interestingness.case import Case, Language
+from interestingness.device.driver import Card, NoDevice
+from interestingness.device.pool import open_gpu
+from interestingness.device.supervisor import choose_cards
+from interestingness.errors import MachineFailure, UserError
+from interestingness.evidence import Evidence, in_parallel
+from interestingness.lab import Lab
+from interestingness.outcome import Ending
+from tests.doubles import SoundJit
+
+
+class ObedientMachine:
+    """Does what the image says."""
+
+    def __init__(self, driver):
+        self.driver = driver
+
+    def load(self, image, level):
+        self.image = image
+        if "crash" in image:
+            os.kill(os.getpid(), signal.SIGSEGV)
+        while "spin" in image:
+            pass
+        if "killed" in image:
+            os.kill(os.getpid(), signal.SIGKILL)
+        if "full" in image:
+            raise MachineFailure("out of memory")
+        return 0
+
+    def launch(self, *_):
+        time.sleep(
+            100 * ("hang" in self.image) + 0.5 * ("slow" in self.image) + 0.1 * ("where" in self.image)
+        )
+        return f"{self.driver.ordinal} {os.getpid()}".encode()
+
+
+class Obedient(SoundJit):
+    cards: ClassVar = [Card(0, "Old", "sm_61"), Card(1, "New", "sm_90"), Card(2, "Old", "sm_61")]
+    machine = ObedientMachine
+
+    def attach(self, ordinal):
+        self.ordinal = ordinal
+        return 1
+
+
+class Absent(SoundJit):
+    def __init__(self):
+        raise NoDevice
+
+
+@pytest.fixture
+def gpu(stand_in):
+    stand_in(Obedient)
+    with open_gpu(8) as opened:
+        yield opened
+
+
+def run(gpu, order, **limits):
+    case = Case("k.ptx", f"// launch: k<<<1, 1>>>()\n{order}", Language.PTX)
+    with Evidence(case, Lab(gpu=gpu), Limits(**limits)) as evidence:
+        return evidence.run(4)
+
+
+def test_the_pool_outlives_crashes_and_hangs(gpu):
+    crash = run(gpu, "crash")
+    assert (crash.ending, crash.detail) == (Ending.JIT_CRASH, "SIGSEGV")
+    assert run(gpu, "spin", jit=0.1).ending is Ending.JIT_HANG
+    assert run(gpu, "hang", run=0.05).ending is Ending.HANG
+    assert run(gpu, "fine").succeeded
+
+
+def test_a_run_that_was_only_slow_is_no_hang(gpu):
+    assert run(gpu, "slow", run=0.05).succeeded
+
+
+@pytest.mark.parametrize("order", ["killed", "full"])
+def test_a_failure_of_the_machine_is_no_outcome(gpu, order):
+    with gpu.open(Limits()) as machine, pytest.raises(MachineFailure):
+        execution.compile_only(machine, order, 4)
+    assert run(gpu, "fine").succeeded
+
+
+def test_workers_spread_over_the_cards_of_one_model_as_far_as_memory_allows(gpu):
+    workers = {outcome.output for outcome in in_parallel(lambda _: run(gpu, "where"), range(30))}
+    assert {worker.split()[0] for worker in workers} == {b"0", b"2"}
+    assert len(workers) <= 4
+
+
+def test_the_socket_is_private_and_nothing_is_left(stand_in):
+    stand_in(Obedient)
+    with open_gpu(1) as gpu:
+        assert stat.S_IMODE(gpu.folder.stat().st_mode) == 0o700
+        worker = psutil.Process(int(run(gpu, "fine").output.split()[1]))
+    psutil.wait_procs([worker], 5)
+    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    assert not gpu.folder.exists()
+
+
+def test_a_driver_without_a_card_is_no_gpu(stand_in):
+    stand_in(Absent)
+    with open_gpu(1) as gpu:
+        assert gpu is None
+
+
+@pytest.mark.parametrize(("wanted", "ordinals"), [(None, [0, 2]), ("1", [1]), ("2, 0", [0, 2]), ("new", [1])])
+def test_cards_are_chosen_by_number_or_name(wanted, ordinals):
+    assert [card.ordinal for card in choose_cards(Obedient.cards, wanted)] == ordinals
+
+
+@pytest.mark.parametrize("wanted", ["0,1", "7", "0,7", "Other", ""])
+def test_a_wrong_choice_lists_the_cards(wanted):
+    with pytest.raises(UserError, match=r"1 \(New\)"):
+        choose_cards(Obedient.cards, wanted)
