@@ -95,7 +95,12 @@ def _load(strand: Strand, lane: int, mask: int, address: int, size: int, strong:
             races.synchronise(warp, mask, segment, address, False)
         else:
             races.note(strand, mask, segment, address, size, None)
-    return segment.load(address - segment.base, size)
+    value = segment.load(address - segment.base, size)
+    if type(value) is Vague and value.unset and strand.code.routine.function.name.startswith(races.SUBWORD):
+        # The neighbours are compared with themselves and put back, so any value will do for them.
+        value = value.value
+        segment.store(address - segment.base, size, value)
+    return value
 
 
 def store(strand: Strand, address: Value, size: int, value: Value, strong: bool) -> None:
@@ -160,7 +165,7 @@ def update(strand: Strand, address: Value, operation: Operation, operands: list[
         return before
     olds = []
     for (lane, target), *given in zip(_by_lane(strand, address), *columns, strict=True):
-        segment = _find(strand, lane, target, size, size)
+        segment = _find(strand, lane, target, size, 1 if name == "cas" else size)
         if segment.space in ("local", "const"):
             message = f"an atomic operation on the {segment.space} memory of {segment.name}"
             warp.grid.journal.stop("address-space", message, Ending.FAULT, "CUDA_ERROR_INVALID_ADDRESS_SPACE")

@@ -20,7 +20,8 @@ def operations(
 ) -> list[Operation]:
     """One for each result; a carry flag comes last.
 
-    `register_bits` is the width of `cvt`'s destination.  `selectors` are a video instruction's, or `lop3`'s table.
+    `register_bits` is the width of `cvt`'s destination.
+    `selectors` are a video instruction's, or `lop3`'s table.
     """
     mnemonic = Mnemonic(opcode, suffixes)
     kind = mnemonic.types[-1]

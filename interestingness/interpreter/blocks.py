@@ -46,7 +46,8 @@ def supply(strand: Strand, missing: KeyError) -> None:
     elif is_special(key):
         strand.registers[key] = read_special(strand, key)
     elif key in routine.statics:
-        strand.registers[key] = symbols[key] = grid.image.address(routine.module, routine.statics[key])
+        address = grid.image.address(routine.module, routine.statics[key], routine.function.name)
+        strand.registers[key] = symbols[key] = address
     elif key == "_":
         refuse("the sink _ is read")
     else:

@@ -81,7 +81,8 @@ def _between_floats(mnemonic: Mnemonic, target: str, source: str) -> Operation:
         if x != x:
             payload = (a & ones(old.fraction)) << new.fraction >> old.fraction
             kept = new.sign * (a >= old.sign) | new.infinity | new.quiet | payload
-            nan = (SINGLE if padding else new).nan(kept if 64 in (old.bits, new.bits) else None)
+            keeps_payload = 64 in (old.bits, new.bits) or (source, target) == ("bf16", "f32")
+            nan = (SINGLE if padding else new).nan(kept if keeps_payload else None)
             return 0 if limit == "sat" else nan
         if mode in _TO_INTEGER and math.isfinite(x):
             x = math.copysign(round_to_integer(x.as_integer_ratio(), mode[:2]), x)

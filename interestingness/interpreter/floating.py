@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 
-from interestingness.interpreter.formats import FORMATS, ROUNDINGS, Format
+from interestingness.interpreter.formats import FLUSHING, FORMATS, ROUNDINGS, Format
 from interestingness.interpreter.integer import Builder
 from interestingness.interpreter.journal import originate, running
 from interestingness.interpreter.mnemonic import Mnemonic
@@ -196,9 +196,13 @@ def restrict(form: Format, result: Value, flushes: bool, limit: str) -> Value:
     return min(result, form.one) if limit == "sat" else result
 
 
+def _product_format(mnemonic: Mnemonic) -> Format:
+    return (FLUSHING if mnemonic.has("ftz") else FORMATS)[mnemonic.types[0]]
+
+
 def _arithmetic(mnemonic: Mnemonic) -> list[Operation]:
     (kind,) = mnemonic.types
-    form, opcode, mode = FORMATS[kind], mnemonic.opcode, mnemonic.take(*ROUNDINGS)
+    form, opcode, mode = _product_format(mnemonic), mnemonic.opcode, mnemonic.take(*ROUNDINGS)
     exact = _multiply(form, mode or "rn") if opcode == "mul" else add(form, mode or "rn", opcode == "sub")
     finished = finish(mnemonic, form, exact)
     if mode:
@@ -217,7 +221,7 @@ def _arithmetic(mnemonic: Mnemonic) -> list[Operation]:
 
 def _fused(mnemonic: Mnemonic) -> list[Operation]:
     (kind,) = mnemonic.types
-    form, mode = FORMATS[kind], mnemonic.need(*ROUNDINGS)
+    form, mode = _product_format(mnemonic), mnemonic.need(*ROUNDINGS)
     function = finish(mnemonic, form, lambda a, b, c: multiply_add(form, mode, a, b, c))
     return [Operation(function, (kind,) * 3, form.bits)]
 

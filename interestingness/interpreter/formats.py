@@ -11,8 +11,9 @@ Ratio = tuple[int, int]
 
 
 class Format:
-    def __init__(self, exponent: int, fraction: int, codes: str = "") -> None:
+    def __init__(self, exponent: int, fraction: int, codes: str = "", flushes: bool = False) -> None:
         self.bits, self.fraction = 1 + exponent + fraction, fraction
+        self.flushes = flushes
         self.sign = 1 << self.bits - 1
         self.infinity = ones(exponent) << fraction
         self.bias = ones(exponent - 1)
@@ -42,7 +43,9 @@ class Format:
         """Round anything but a NaN."""
         if self._pack and mode == "rn":
             try:
-                return self._pack(value)
+                bits = self._pack(value)
+                if not self.flushes or bits & ~self.sign != 1 << self.fraction:
+                    return bits
             except OverflowError:
                 value *= math.inf
         if not value or math.isinf(value):
@@ -57,11 +60,13 @@ class Format:
         exponent = numerator.bit_length() - denominator.bit_length()
         if numerator << max(0, -exponent) < denominator << max(0, exponent):
             exponent -= 1
-        exponent = max(exponent, 1 - self.bias)
+        exponent = max(exponent, (not self.flushes) - self.bias)
         shift = self.fraction - exponent
         scaled = (ratio[0] << max(0, shift), denominator << max(0, -shift))
         bits = (exponent + self.bias - 1 << self.fraction) + abs(round_to_integer(scaled, mode))
-        if bits >= self.infinity:
+        if self.flushes and bits < 1 << self.fraction:
+            bits = 0
+        elif bits >= self.infinity:
             bits = self.infinity - (mode in ("rz", "rp" if negative else "rm"))
         return bits | self.sign * negative
 
@@ -81,4 +86,6 @@ def round_to_integer(ratio: Ratio, mode: str) -> int:
 
 SINGLE, DOUBLE = Format(8, 23, "If"), Format(11, 52, "Qd")
 FORMATS = {"f16": Format(5, 10, "He"), "bf16": Format(8, 7), "f32": SINGLE, "f64": DOUBLE}
+FLUSHING = {**FORMATS, "f16": Format(5, 10, "He", flushes=True), "f32": Format(8, 23, "If", flushes=True)}
+"""For products under `.ftz`: one that is tiny is flushed even if, as a subnormal, it would round up."""
 ROUNDINGS = ("rn", "rz", "rm", "rp")

@@ -87,8 +87,8 @@ class Image:
         for strength in (2, 1, 0):
             for module in reversed(modules):
                 self._exported |= _exports(module)[strength]
-        self._addresses: dict[int, int] = {}
-        """By the identity of the definition."""
+        self._addresses: dict[tuple[Module, str, int], int] = {}
+        """The parser shares declarations that are spelt alike, so identity alone does not tell them apart."""
         self._functions: dict[int, Linked | str | tuple[Module, Function]] = {}
         self._system_calls: dict[str, int] = {}
         self._shared: dict[int, tuple[str, int, int | None]] = {}
@@ -123,16 +123,18 @@ class Image:
             raise CannotJudge(f"the interpreter lacks the special register {name}")
         refuse(f"{name} is not {'defined' if declared else 'declared'}")
 
-    def address(self, module: Module, definition: Definition) -> int:
-        if id(definition) not in self._addresses:
+    def address(self, module: Module, definition: Definition, function: str = "") -> int:
+        """`function` is the one within which a variable is declared."""
+        key = (module, function, id(definition))
+        if key not in self._addresses:
             is_outermost = not self._uninitialised
-            self._addresses[id(definition)] = self._place(module, definition)
+            self._addresses[key] = self._place(module, definition)
             # Initialisers name further variables; a list keeps long chains of them off Python's stack.
             if is_outermost:
                 for pending in self._uninitialised:
                     self._initialise(*pending)
                 self._uninitialised.clear()
-        return self._addresses[id(definition)]
+        return self._addresses[key]
 
     def function_at(self, address: int) -> Linked | str:
         """A function to run, or the name of a system call."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.image import Image, Linked
 from interestingness.interpreter.journal import Journal, Site, refuse, running
-from interestingness.interpreter.memory import ALLOCATION, PAGE_BITS, Memory, Segment, to_generic
+from interestingness.interpreter.memory import PAGE_BITS, Memory, Segment, to_generic
 from interestingness.interpreter.operation import NOT_PLAIN
 from interestingness.interpreter.scheduler import Scheduler
 from interestingness.interpreter.special import DEVICE_ATTRIBUTES, KERNEL_ATTRIBUTES
@@ -18,8 +18,11 @@ from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.parser import PtxSyntaxError, parse
 from interestingness.ptx.syntax import Directive, Function, Module, Variable, split_image
 
-BUDGET = 50_000_000
+BUDGET = 30_000_000
 """About ten seconds of work."""
+_OUTLINED = "$_omp_fn$"
+"""In the name of each kernel that GCC makes for a host program."""
+_ALLOCATION = "an allocation of the host's"
 _INVALID_VALUE = "CUDA_ERROR_INVALID_VALUE"
 
 
@@ -34,6 +37,7 @@ class Interpreter:
         self._budget, self._traces = budget, follow is not None
         self._journal, self._memory = Journal(), Memory(layout)
         self._images: list[Image] = []
+        self._serves_program = False
         self._kernel: Site | None = None
         self.trace = Trace(steps={thread: [] for thread in follow or ()})
 
@@ -58,6 +62,7 @@ class Interpreter:
         except PtxSyntaxError as error:
             refuse(str(error))
         self._journal.modules |= {module: index for index, module in enumerate(modules)}
+        self._serves_program |= "\0" in image and _OUTLINED in image
         self._images.append(Image(modules, self._memory))
         return len(self._images)
 
@@ -74,10 +79,10 @@ class Interpreter:
         return KERNEL_ATTRIBUTES.get(number, 0)
 
     def allocate(self, size: int) -> int:
-        return self._memory.allocate(ALLOCATION, "global", size, 256).base
+        return self._memory.allocate(_ALLOCATION, "global", size, 256).base
 
     def free(self, address: int) -> None:
-        if not self._memory.free(address, ALLOCATION):
+        if not self._memory.free(address, _ALLOCATION):
             raise Stopped(Ending.FAULT, _INVALID_VALUE)
 
     def write(self, address: int, data: bytes) -> None:
@@ -90,7 +95,7 @@ class Interpreter:
             return b""
         running.journal = self._journal
         segment = self._find_segment(address, size)
-        return segment.read(address - segment.base, size)
+        return segment.read(address - segment.base, size, self._serves_program)
 
     def launch(
         self,

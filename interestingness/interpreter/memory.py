@@ -13,7 +13,8 @@ from interestingness.interpreter.values import WORLDS, Vague, Value, ones, partl
 
 PAGE_BITS = 16
 WINDOW_SIZE = 1 << 32
-SHARED, LOCAL, CONST = (0x7E00 + index << 32 for index in range(3))
+SHARED, LOCAL, CONST = ((0x7E00 + index << 32) + (1 << 31) for index in range(3))
+"""Cutting a generic address to 32 bits gives no valid address in its space: that takes a `cvta.to`."""
 WINDOWS = {"": 0, "global": 0, "shared": SHARED, "local": LOCAL, "param": LOCAL, "const": CONST}
 """What to add to an address of a state space to get the generic one.  Parameters are copied to the stack."""
 GLOBAL = 0x7F10 << 32
@@ -67,7 +68,9 @@ class Segment:
         self.name, self.space, self.base, self.size = name, space, base, size
         room = size + 15 & ~7
         self.data = _zeros(room)
-        self.plain = bytearray(b"\xff" * size).ljust(room, b"\0") if zeroed else _zeros(room)
+        self.plain = bytearray(b"\xff") * room if zeroed else _zeros(room)
+        if zeroed:
+            self.plain[size:] = bytes(room - size)
         self.vague: dict[int, tuple[Vague, int]] = {}
 
     @property
@@ -78,11 +81,14 @@ class Segment:
         self.data[offset : offset + len(data)] = data
         self.plain[offset : offset + len(data)] = b"\xff" * len(data)
 
-    def read(self, offset: int, size: int) -> bytes:
-        """Hand bytes to the host, which makes them a result."""
+    def read(self, offset: int, size: int, has_padding: bool) -> bytes:
+        """Hand bytes to the host, which makes them a result.
+
+        A program's structures have padding: words that start with data and go on with memory that is unset.
+        """
         for at, (value, byte) in self.vague.items():
-            handed_on = value.origin.kind == "unset-memory" and value.origin.what.endswith(ALLOCATION)
-            if offset <= at < offset + size and not self.plain[at] and not handed_on:
+            is_padded = has_padding and value.origin.kind == "unset-memory" and not value.unset & 1
+            if offset <= at < offset + size and not self.plain[at] and not is_padded:
                 worlds = {each >> 8 * byte & 255 for each in value.worlds}
                 if value.unset >> 8 * byte & 255 or len(worlds) > 1:
                     report_use(value, "the results in memory")
@@ -170,9 +176,6 @@ class Segment:
         codec.pack_into(self.data, offset, value)
         return True
 
-
-ALLOCATION = "an allocation of the host's"
-"""Copying its unset bytes about and back to the host is as harmless as leaving them where they are."""
 
 Pages = dict[int, Segment]
 

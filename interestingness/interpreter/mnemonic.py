@@ -30,6 +30,9 @@ class Mnemonic:
                 return modifier
         return ""
 
+    def has(self, modifier: str) -> bool:
+        return modifier in self._modifiers
+
     def need(self, *choices: str) -> str:
         if not (modifier := self.take(*choices)):
             raise Unsupported

@@ -24,7 +24,7 @@ from interestingness.interpreter.values import (
 
 NOT_PLAIN = (TypeError, struct.error)
 """What code for integers raises when it meets another kind of value."""
-_VECTOR_WORK, _VAGUE_WORK = 16, 25
+_VECTOR_WORK, _VAGUE_WORK = 30, 30
 
 
 class Unsupported(Exception):

@@ -1,7 +1,7 @@
 """Instructions on two 16-bit halves."""
 
 from interestingness.interpreter.operation import Operation, Spread, apply_to_lane, extract, formula
-from interestingness.interpreter.values import Value
+from interestingness.interpreter.values import WORLDS, Vague, Value, in_world
 
 _JOIN = formula("a|b<<16", ("b16", "b16"), 32, Spread.BITWISE)
 _HALVES = (extract(0, 16), extract(16, 16))
@@ -19,7 +19,28 @@ def on_both_halves(operation: Operation, kind: str) -> Operation:
         high = function(*[operand >> 16 for operand in operands])
         return low | high << 16 if type(low) is int is type(high) else concatenate(low, high)
 
-    return Operation(compute, (kind,) * len(operation.sources), 32)
+    def compute_fusing(*operands: Value) -> Value:
+        low, high = (apply_to_lane(operation, [_half(each, half) for each in operands]) for half in (0, 1))
+        whole = concatenate(low, high)
+        products = [each for each in (low, high) if type(each) is Vague and each.factors]
+        if products:
+            whole = Vague(tuple(in_world(whole, world) for world in range(WORLDS)), 0, products[0].origin)
+            whole.factors = [each.factors if type(each) is Vague else None for each in (low, high)]
+        return whole
+
+    sources = (kind,) * len(operation.sources)
+    return Operation(compute_fusing if operation.fuses else compute, sources, 32, fuses=operation.fuses)
+
+
+def _half(value: Value, half: int) -> Value:
+    """A packed product holds a list of the factors of each half."""
+    if type(value) is not Vague:
+        return value >> 16 * half & 0xFFFF
+    if value.unset:
+        raise TypeError("an unset operand")
+    part = Vague(tuple(each >> 16 * half & 0xFFFF for each in value.worlds), 0, value.origin)
+    part.factors = value.factors[half] if isinstance(value.factors, list) else None
+    return part
 
 
 def on_one_half(operation: Operation, kind: str, half: int) -> Operation:

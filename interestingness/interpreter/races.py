@@ -16,7 +16,9 @@ from interestingness.interpreter.threads import Clock, Strand, Warp
 
 _MOST_ACCESSES = 6
 """Remembered for one word."""
-_RUNTIME = ("gomp_", "GOMP_", "omp_", "_gfortran")
+SUBWORD = ("__atomic_", "__sync_", "libat_")
+"""The functions of libgcc and libatomic that change a byte by a compare-and-swap of its whole word."""
+_RUNTIME = ("gomp_", "GOMP_", "omp_", "_gfortran", *SUBWORD)
 
 Access = tuple[Warp, int, int, int, bool, Block, int]
 """Who, at what time, which lanes, which bytes of the word, whether it wrote, and where."""

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable
 
 from interestingness.interpreter.access import ILLEGAL_ADDRESS, read_bytes
-from interestingness.interpreter.findings import CannotJudge
+from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.formats import DOUBLE
-from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.threads import Strand, Warp
 from interestingness.interpreter.values import Value, ones, settle, signed
 from interestingness.outcome import Ending, Stopped
 
@@ -105,10 +105,21 @@ def _vprintf(strand: Strand, lane: int, template: int, position: int) -> int:
         raise CannotJudge(f"the interpreter cannot print {found[0]!r}")
 
     grid = strand.warp.grid
-    grid.output += _CONVERSION.sub(convert, _read_string(strand, lane, template))
+    text = _CONVERSION.sub(convert, _read_string(strand, lane, template))
+    _check_order(strand.warp, text)
+    grid.output += text
     if len(grid.output) > _MOST_OUTPUT:
         raise CannotJudge("the program prints more than the driver's buffer holds")
     return taken
+
+
+def _check_order(warp: Warp, text: bytes) -> None:
+    if warp.grid.last_print:
+        other, time, other_text = warp.grid.last_print
+        if other is not warp and text != other_text and time > warp.clock.get(other.first_thread, 0):
+            message = "the order in which warps print affects what is printed"
+            warp.grid.journal.report("atomic-order", Severity.LATITUDE, message)
+    warp.grid.last_print = (warp, warp.time, text)
 
 
 def _sign(flags: bytes, negative: bool) -> bytes:

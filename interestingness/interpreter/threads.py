@@ -49,6 +49,7 @@ class Grid:
     trace: Trace | None
     output: bytearray = field(default_factory=bytearray)
     history: History | None = None
+    last_print: tuple[Warp, int, bytes] | None = None
 
     @property
     def threads(self) -> int:
@@ -157,7 +158,7 @@ class Strand:
         """Fresh local memory for each lane, until the function returns."""
         grid = self.warp.grid
         address, self.top = place(self.top, size, align, grid.memory.layout)
-        grid.journal.work += self.lanes.count * (8 + (size >> 11))
+        grid.journal.work += self.lanes.count * (8 + (min(size, 1 << 18) >> 5))
         for lane in self.lanes.indices:
             map_segment(self.warp.stacks[lane], Segment(name, "local", LOCAL + address, size))
         return address

@@ -6,7 +6,7 @@ from functools import lru_cache
 from interestingness.interpreter import access
 from interestingness.interpreter.arithmetic import operations
 from interestingness.interpreter.formats import FORMATS, SINGLE
-from interestingness.interpreter.memory import WINDOW_SIZE, WINDOWS, to_generic
+from interestingness.interpreter.memory import CONST, SHARED, WINDOW_SIZE, WINDOWS, to_generic
 from interestingness.interpreter.mnemonic import Mnemonic, is_float, width
 from interestingness.interpreter.operands import Emitter, Source, fetch
 from interestingness.interpreter.operation import (
@@ -109,6 +109,7 @@ def _offset(offset: int) -> Operation:
 
 
 _IN_WINDOW = formula(f"(a+b&{WINDOW_SIZE - 1})+c", ("b64",) * 3, 64, Spread.SUM)
+_IN_GLOBAL = formula(f"0 if {SHARED}<=a<{CONST} else a+b&{ones(64)}", ("b64",) * 2, 64, Spread.SUM)
 _ANYWHERE = formula(f"a+b&{ones(64)}", ("b64",) * 2, 64, Spread.SUM)
 
 
@@ -139,7 +140,15 @@ def _locator(emit: Emitter, operand: Operand, space: str, extra: int = 0) -> Loc
             return base + offset
         return apply(_ANYWHERE, strand.lanes, base, offset)
 
-    return of_variable if binding.space != "reg" else in_window if window else anywhere
+    def in_global(registers: Registers, strand: Strand) -> Value:
+        base = registers[key]
+        if type(base) is int:
+            return 0 if SHARED <= base < CONST else base + offset
+        return apply(_IN_GLOBAL, strand.lanes, base, offset)
+
+    if binding.space != "reg":
+        return of_variable
+    return in_window if window else in_global if space else anywhere
 
 
 def _parameter(emit: Emitter, operand: Operand, bits: int) -> tuple[Binding, int] | None:

@@ -36,7 +36,7 @@ class Vague:
 
     def __init__(self, worlds: tuple[int, ...], unset: int, origin: Origin) -> None:
         self.value, self.worlds, self.unset, self.origin = worlds[0], worlds, unset, origin
-        self.factors: tuple[Value, Value] | None = None
+        self.factors: Any = None
 
 
 class Lanes(list[Value]):

@@ -2,7 +2,7 @@
 
 from interestingness.interpreter.integer import clamp
 from interestingness.interpreter.mnemonic import Mnemonic
-from interestingness.interpreter.operation import Operation, Spread, formula
+from interestingness.interpreter.operation import Operation, Spread, Unsupported, formula
 from interestingness.interpreter.values import ones
 
 _PRIMARY = {
@@ -40,13 +40,10 @@ def build(mnemonic: Mnemonic, selectors: tuple[str, ...]) -> Operation:
         value = f"int({a}{_RELATIONS[mnemonic.need(*_RELATIONS)]}{b})"
     else:
         value = _PRIMARY[opcode].format(a, b)
-    start, bits = _PARTS[selectors[0]]
+    # In these forms sm_90 departs from the ISA's pseudocode, even at -O0: it cuts the intermediate result to
+    # 32 bits, and merges its upper half where the ISA merges the lower.  Neither answer is safe to give.
+    if selectors[0] or secondary in ("min", "max") or (saturates and (secondary or result == "u32")):
+        raise Unsupported
     if saturates:
-        value = clamp(value, f"{result[0]}{bits}")
-    if secondary == "add":
-        value = f"{value}+c"
-    elif secondary:
-        value = f"{secondary}({value},{_part('c', result, '')})"
-    elif selectors[0]:
-        value = f"(({value}&{ones(bits)})<<{start}|c&~{ones(bits) << start})"
-    return formula(f"{value}&{ones(32)}", sources, 32)
+        value = clamp(value, result)
+    return formula(f"{value}{'+c' * bool(secondary)}&{ones(32)}", sources, 32)

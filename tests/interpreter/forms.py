@@ -47,7 +47,8 @@ def _integer_forms():
     for first, second, kind in itertools.product(["add", "sub"], ["addc", "subc"], long):
         yield f"{first}.cc.{kind} D:{kind}, A:{kind}, B:{kind}; {second}.{kind} D:{kind}, C:{kind}, 0"
         yield (
-            f"{first}.cc.{kind} D:{kind}, C:{kind}, E:{kind}; {second}.cc.{kind} D:{kind}, A:{kind}, B:{kind}; "
+            f"{first}.cc.{kind} D:{kind}, C:{kind}, E:{kind}; "
+            f"{second}.cc.{kind} D:{kind}, A:{kind}, B:{kind}; "
             f"{second}.{kind} D:{kind}, D:{kind}, 0"
         )
     for half, kind in itertools.product(["lo", "hi"], long):
@@ -133,9 +134,8 @@ def _video_forms():
     ):
         yield f"{opcode}.{kinds}.add D:u32, A:u32, B:u32, C:u32"
         yield f"{opcode}.{kinds} D:u32, A:u32.b1, B:u32.h1"
-        yield f"{opcode}.{kinds}.sat D:u32, A:u32, B:u32"
-        yield f"{opcode}.{kinds}.min D:u32, A:u32, B:u32, C:u32"
-        yield f"{opcode}.{kinds} D:u32.h1, A:u32, B:u32, C:u32"
+        if kinds.startswith("s"):
+            yield f"{opcode}.{kinds}.sat D:u32, A:u32, B:u32"
     for opcode, kind, mode in itertools.product(["vshl", "vshr"], ["u32", "s32"], ["clamp", "wrap"]):
         yield f"{opcode}.{kind}.{kind}.u32.{mode}.add D:u32, A:u32, B:u32, C:u32"
     yield from ("vset.s32.u32.lt D:u32, A:u32, B:u32", "vset.u32.u32.eq.add D:u32, A:u32.b0, B:u32.b3, C:u32")

@@ -7,6 +7,9 @@ from interestingness.interpreter.machine import Interpreter
 from interestingness.outcome import Outcome
 from interestingness.ptx.launch import parse_launch
 
+RUNTIME = """.extern .func (.param .u32 r) vprintf (.param .u64 a, .param .u64 b);
+.extern .func (.param .u64 r) malloc (.param .u64 a); .extern .func free (.param .u64 a);"""
+
 
 class Run(NamedTuple):
     outcome: Outcome
@@ -39,6 +42,16 @@ ld.param.u64 %out, [out]; mov.u32 %t, %tid.x; mad.wide.u32 %mine, %t, 4, %out;
 {statements}
 }}
 """
+
+
+def printing(template, arguments):
+    """A body that calls vprintf and stores its result, and what must stand outside it."""
+    variables = (
+        f".global .align 8 .u8 {name}[] = {{{', '.join(map(str, data))}}};"
+        for name, data in (("f", template + b"\0"), ("a", arguments))
+    )
+    body = "cvta.global.u64 %d0, f; cvta.global.u64 %d1, a; call (%r0), vprintf, (%d0, %d1);"
+    return body + " st.u32 [%out], %r0;", RUNTIME + "".join(variables)
 
 
 def launch_of(threads=1, blocks=1):

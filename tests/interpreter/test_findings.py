@@ -29,6 +29,12 @@ SQUARE = "mov.f32 %f0, 0f3F800800; mul.f32 %f1, %f0, %f0; "
         ("div.u32 %r0, 1, %t;", "division-by-zero", "div.u32"),
         (SQUARE + "add.f32 %r0, %f1, -1.0;" + STORE, "fusing", "mul.f32"),
         (SQUARE + "neg.f32 %f1, %f1; add.f32 %r0, 1.0, %f1;" + STORE, "fusing", "mul.f32"),
+        (
+            "mov.b32 %r1, 0x3C09; mul.f16x2 %r1, %r1, %r1; mov.b32 %r2, 0xBC12; "
+            "add.f16x2 %r0, %r1, %r2;" + STORE,
+            "fusing",
+            "mul.f16x2",
+        ),
         ("ex2.approx.f32 %r0, 0.3;" + STORE, "approximation", "ex2"),
         ("div.rn.f32 %r0, 0.0, 0.0;" + STORE, "nan-payload", "div.rn"),
         ("mov.u32 %r0, %clock;" + STORE, "clock", "mov.u32 %r0"),
@@ -44,7 +50,7 @@ def test_a_doubt_that_reaches_a_result_is_reported_where_it_arose(body, kind, li
     ("body", "expected"),
     [
         (
-            "setp.eq.u32 %p0, %r1, 0; setp.ne.u32 %p1, %t, 0; and.pred %p0, %p0, %p1; selp.u32 %r0, 1, 2, %p0;",
+            "setp.eq.u32 %p0, %r1, 0; mov.pred %p1, 0; and.pred %p0, %p0, %p1; selp.u32 %r0, 1, 2, %p0;",
             2,
         ),
         ("mad.lo.u32 %r0, %r1, %t, 7;", 7),
@@ -92,6 +98,16 @@ def test_a_choice_that_changes_no_result_is_no_finding(body):
         ("st.u32 [%out+-4], 1;", "out-of-bounds", "CUDA_ERROR_ILLEGAL_ADDRESS"),
         (LOCAL + "st.local.u32 [a+4], 1;", "out-of-bounds", "CUDA_ERROR_ILLEGAL_ADDRESS"),
         ("ld.shared.u32 %r0, [%out];", "out-of-bounds", "CUDA_ERROR_ILLEGAL_ADDRESS"),
+        (
+            LOCAL + "cvta.local.u64 %d0, a; st.local.u8 [%d0], 1;",
+            "out-of-bounds",
+            "CUDA_ERROR_ILLEGAL_ADDRESS",
+        ),
+        (
+            LOCAL + "cvta.local.u64 %d0, a; st.global.u8 [%d0], 1;",
+            "out-of-bounds",
+            "CUDA_ERROR_ILLEGAL_ADDRESS",
+        ),
         ("call %out;", "bad-call", "CUDA_ERROR_INVALID_PC"),
     ],
 )

@@ -13,11 +13,9 @@ from interestingness.interpreter.machine import Interpreter
 from interestingness.outcome import Ending
 from interestingness.ptx.syntax import join_image
 from tests.interpreter.generated import generate
-from tests.interpreter.support import launch_of, run, wrap
+from tests.interpreter.support import RUNTIME, launch_of, printing, run, wrap
 
 HEAD = ".version 8.0\n.target sm_90\n.address_size 64\n"
-RUNTIME = """.extern .func (.param .u32 r) vprintf (.param .u64 a, .param .u64 b);
-.extern .func (.param .u64 r) malloc (.param .u64 a); .extern .func free (.param .u64 a);"""
 
 
 def returning(linkage, name, value):
@@ -36,11 +34,19 @@ def test_modules_are_linked_by_the_strength_of_their_symbols():
     assert outcome.buffers[0][:4] == struct.pack("<I", 312)
 
 
+def test_private_variables_that_are_spelt_alike_are_distinct():
+    variable = ".global .u32 v;\n"
+    main = wrap("call f; ld.u32 %r0, [v]; st.u32 [%out], %r0;", variable + ".extern .func f;")
+    library = HEAD + variable + ".visible .func f { st.u32 [v], 1; }"
+    assert run_kernel(Interpreter(), join_image([main, library]), launch_of(), 0).buffers == (bytes(8),)
+
+
 def test_initialisers_hold_addresses_of_variables_and_functions():
     outside = returning("", "f", 30) + (
         ".const .u32 c[2][2] = {{1}, {3, 4}}; .global .u64 table[] = {generic(c) + 8, f};"
     )
-    body = "ld.global.u64 %d0, [table]; ld.u32 %r0, [%d0]; ld.global.u64 %d1, [table+8]; call (%r1), %d1, proto; "
+    body = "ld.global.u64 %d0, [table]; ld.u32 %r0, [%d0]; "
+    body += "ld.global.u64 %d1, [table+8]; call (%r1), %d1, proto; "
     assert run(body + "st.v2.u32 [%out], {%r0, %r1};", outside=outside).words == [3, 30]
 
 
@@ -79,17 +85,14 @@ def test_memory_that_no_kernel_wrote_is_read_without_a_finding():
     ],
 )
 def test_printing(template, arguments, expected):
-    outside = RUNTIME + "".join(
-        f".global .align 8 .u8 {name}[] = {{{', '.join(map(str, data))}}};"
-        for name, data in (("f", template + b"\0"), ("a", arguments))
-    )
-    body = "mov.u64 %d0, f; mov.u64 %d1, a; call (%r0), vprintf, (%d0, %d1); trap;"
-    outcome = run(body, outside=outside).outcome
+    body, outside = printing(template, arguments)
+    outcome = run(body + " trap;", outside=outside).outcome
     assert (outcome.ending, outcome.output) == (Ending.ABORT, expected)
 
 
 def test_a_block_from_malloc_lasts_until_it_is_freed():
-    body = "call (%d0), malloc, (8); st.u32 [%d0+4], 9; ld.u32 %r0, [%d0+4]; st.u32 [%out], %r0; call free, (%d0);"
+    body = "call (%d0), malloc, (8); st.u32 [%d0+4], 9; ld.u32 %r0, [%d0+4]; st.u32 [%out], %r0; "
+    body += "call free, (%d0);"
     assert run(body, outside=RUNTIME).words[0] == 9
     assert run(body + " ld.u32 %r0, [%d0];", outside=RUNTIME).faults == ["out-of-bounds"]
     assert run(body + " call free, (%d0);", outside=RUNTIME).faults == ["bad-free"]

@@ -1,9 +1,11 @@
 """The interpreter against a real GPU at JIT -O0."""
 
 import functools
+import math
 import multiprocessing
 import os
 import re
+import struct
 
 import pytest
 
@@ -11,11 +13,13 @@ from interestingness import text
 from interestingness.bug import Limits
 from interestingness.device.pool import open_gpu
 from interestingness.execution import run_kernel
+from interestingness.interpreter.formats import SINGLE
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.launch import find_launch
 from tests.conftest import EXAMPLES
 from tests.interpreter import forms
 from tests.interpreter.generated import generate
+from tests.interpreter.support import launch_of, printing, wrap
 
 pytestmark = pytest.mark.gpu
 WORKERS = min(16, os.cpu_count() or 1)
@@ -72,6 +76,41 @@ def test_each_instruction_agrees_on_edge_values(disagreements):
     found = disagreements(compare_form, forms.FORMS)
     print("\n".join(found))
     assert len(found) == 0
+
+
+def compare_printing(gpu, conversion):
+    template, arguments = conversion
+    body, outside = printing(template, arguments)
+    return compare_kernel(gpu, template, wrap(body, outside), launch_of())
+
+
+def test_printing_agrees(disagreements):
+    words, reals = struct.pack("<4i", -1, 0, 70000, 65), struct.pack("<4d", 1.005, -1e10, 1e-320, math.inf)
+    integers = [b"%d", b"%u", b"%#x", b"%#o", b"%+5d", b"%-7X", b"%.0d", b"%08.3d", b"% 06i", b"%hd", b"%hu"]
+    conversions = [(b"|".join([each] * 4) + b"%%\n", words) for each in integers]
+    conversions += [
+        (b"|".join([each] * 4), reals) for each in (b"%f", b"%.2e", b"%#g", b"%+012G", b"%llx", b"%ld")
+    ]
+    conversions += [(b"%3c|%p|%s", struct.pack("<i4x2q", 65, 4096, 0)), (b"plain", words)]
+    assert disagreements(compare_printing, conversions) == []
+
+
+def compare_approximation(gpu, form):
+    rows = [tuple(SINGLE.encode(x) for x in (0.01 + i / 21, 3 - i / 29)) for i in range(64)]
+    ours, theirs, _ = run_on_both(gpu, *forms.kernel(form, rows))
+    pairs = zip(*(map(SINGLE.decode, forms.results(each)) for each in (ours, theirs)), strict=True)
+    return [
+        (form, mine, real) for mine, real in pairs if not math.isclose(mine, real, rel_tol=1e-3, abs_tol=1e-6)
+    ]
+
+
+def test_approximations_are_close(disagreements):
+    unary = [
+        f"{each}.approx.f32 D:f32, A:f32"
+        for each in ("sin", "cos", "lg2", "ex2", "rcp", "sqrt", "rsqrt", "tanh")
+    ]
+    binary = [f"div.{each}.f32 D:f32, A:f32, B:f32" for each in ("approx", "full")]
+    assert disagreements(compare_approximation, unary + binary) == []
 
 
 def test_the_example_kernels_agree(disagreements):

@@ -11,13 +11,18 @@ from interestingness.interpreter.findings import Severity
 from interestingness.interpreter.machine import Interpreter
 from interestingness.loading import load
 from interestingness.ptx.launch import find_launch, parse_launch
+from interestingness.toolchain.build import Status
 from interestingness.toolchain.find import find_toolchain
 from tests.conftest import EXAMPLES
 
 
 def interpret(path, folder, flags=()):
     case, machine = load(path, flags), Interpreter()
-    build = find_toolchain(case).build(case, folder, 60)
+    toolchain = find_toolchain(case)
+    if toolchain.accepts("-minit-regs=0"):
+        case = toolchain.with_device_flags(case, ["-minit-regs=0"])
+    build = toolchain.build(case, folder, 60)
+    assert build.status is Status.BUILT, build.log
     if build.executable:
         outcome = run_offloaded(machine, build.executable, 0, folder, 60)
     else:
@@ -85,11 +90,35 @@ def test_a_loop_races_once_it_has_lost_its_reduction(flag, directive, clause, fo
 def test_bit_fields_and_padding_are_no_unset_values(folder):
     source = """#include <string.h>
     struct s { char c; int a : 3, b : 9; long l; } g;
-    __attribute__ ((noipa)) struct s make (int n) { struct s v; v.c = 1; v.a = n; v.b = -n; v.l = 2; return v; }
+    __attribute__ ((noipa)) void copy (struct s *v) { g = *v; }
+    __attribute__ ((noipa)) void make (int n) { struct s v; v.c = 1; v.a = n; v.b = -n; v.l = 2; copy (&v); }
     __attribute__ ((noipa)) int measure (const char *p) { return strlen (p); }
-    int main (void) { g = make (3); return g.a + g.b + measure ("seventeen letters") - 17; }"""
-    outcome, faults = interpret_source(source, folder, "-O1", "-minit-regs=0")
+    int main (void) { make (3); return g.a + g.b + measure ("seventeen letters") - 17; }"""
+    outcome, faults = interpret_source(source, folder, "-O1")
     assert (outcome.succeeded, faults) == (True, [])
+
+
+def test_a_reduction_of_bytes_and_a_padded_structure_come_back_without_a_finding(folder):
+    source = """struct s { char c; int i; };
+    __attribute__ ((noipa)) void copy (struct s *to, struct s *from) { *to = *from; }
+    int main (void) {
+      char sum = 1; struct s out, in[1];
+      #pragma omp target parallel for reduction(*:sum) num_threads(3) map(sum) map(from:out) map(alloc:in)
+      for (int i = 0; i < 4; i++) { sum *= i + 1; if (!i) { in->c = 1; in->i = 2; copy (&out, in); } }
+      return sum + out.c + out.i != 27;
+    }"""
+    outcome, faults = interpret_source(source, folder, "-fopenmp", "-O1")
+    assert (outcome.succeeded, faults) == (True, [])
+
+
+def test_an_array_that_was_not_copied_in_is_unset(folder):
+    source = """int main (void) {
+      int a[4] = {0}, b[4];
+      #pragma acc parallel loop create(a) copyout(b)
+      for (int i = 0; i < 4; i++) b[i] = a[i];
+      return b[1];
+    }"""
+    assert interpret_source(source, folder, "-fopenacc", "-O1")[1] == ["unset-memory"]
 
 
 @pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")

@@ -13,8 +13,8 @@ INCREMENT = "ld.u32 %r0, [%out]; add.u32 %r0, %r0, 1; st.u32 [%out], %r0; "
 
 def swap(distance, between):
     return (
-        f"{SLOTS}st.shared.u32 [%r7], %t; {between} xor.b32 %r1, %t, {distance}; mad.lo.u32 %r1, %r1, 4, %r6; "
-        "ld.shared.u32 %r0, [%r1]; st.u32 [%mine], %r0;"
+        f"{SLOTS}st.shared.u32 [%r7], %t; {between} xor.b32 %r1, %t, {distance}; "
+        "mad.lo.u32 %r1, %r1, 4, %r6; ld.shared.u32 %r0, [%r1]; st.u32 [%mine], %r0;"
     )
 
 
@@ -62,7 +62,8 @@ def test_a_block_may_wait_for_a_flag_from_a_later_one():
     result = run(
         "mov.u32 %r0, %ctaid.x; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait; "
         "st.u32 [%out], 5; membar.gl; st.volatile.u32 [%out+4], 1; ret; "
-        f"wait: ld.volatile.u32 %r1, [%out+4]; setp.eq.u32 %p0, %r1, 0; @%p0 bra wait; membar.gl; {INCREMENT}",
+        f"wait: ld.volatile.u32 %r1, [%out+4]; setp.eq.u32 %p0, %r1, 0; @%p0 bra wait; "
+        f"membar.gl; {INCREMENT}",
         blocks=2,
     )
     assert (result.words, result.faults) == ([6, 1], [])
@@ -71,7 +72,8 @@ def test_a_block_may_wait_for_a_flag_from_a_later_one():
 @pytest.mark.parametrize(
     "body",
     [
-        ".shared .u32 s; st.shared.u32 [s], 0; bar.sync 0; atom.shared.add.u32 %r0, [s], 1; st.u32 [%mine], %r0;",
+        ".shared .u32 s; st.shared.u32 [s], 0; bar.sync 0; "
+        "atom.shared.add.u32 %r0, [s], 1; st.u32 [%mine], %r0;",
         "cvt.rn.f32.u32 %f0, %t; mul.rn.f32 %f0, %f0, 0.1; red.add.f32 [%out], %f0;",
     ],
 )
@@ -86,7 +88,8 @@ def test_lanes_of_uniform_simt_code_act_as_one_thread():
 
 def test_lanes_meet_again_after_a_block_that_lies_out_of_line():
     result = run(
-        "setp.eq.u32 %p0, %t, 0; @%p0 bra cold; back: shfl.idx.b32 %r0, %r0, 0, 31; st.u32 [%mine], %r0; ret; "
+        "setp.eq.u32 %p0, %t, 0; @%p0 bra cold; "
+        "back: shfl.idx.b32 %r0, %r0, 0, 31; st.u32 [%mine], %r0; ret; "
         "cold: mov.u32 %r0, 42; bra back;",
         32,
         target="sm_30",
