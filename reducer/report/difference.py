@@ -45,7 +45,7 @@ def _in_buffer(launch: Launch, buffer: int, offset: int, expected: bytes, actual
     def show(data: bytes) -> str:
         value = data[element * size : (element + 1) * size]
         bits, spelt = f"0x{value[::-1].hex()}", spell(argument.type, value)
-        return bits if spelt.startswith("0x") else f"{bits} = {spelt}"
+        return bits if argument.type[0] == "u" or spelt.startswith("0x") else f"{bits} = {spelt}"
 
     return Difference(
         f"element {element} of argument {index} ({argument.type})", show(expected), show(actual)

@@ -86,7 +86,7 @@ def quote_for_shell(word: str) -> str:
 
 
 def holds_home_path(text: str) -> bool:
-    return any(_home().search(path[0]) for path in _PATH.finditer(text) if path[0].count("/") > 1)
+    return bool(re.search(rf"{_home().pattern}/[\w.]", text))
 
 
 def _scrub_prose(text: str) -> str:

@@ -51,10 +51,23 @@ def list_twins(text: str, operations: tuple[str, ...]) -> Iterator[str]:
     arithmetic = [pair for pair in parse(text).instructions() if pair[1].opcode in effects.ARITHMETIC]
     suspects = [pair for pair in arithmetic if pair[1].mnemonic in operations]
     for pairs in (suspects, [pair for pair in reversed(arithmetic) if pair not in suspects]):
-        for vary in (_swap_operands, _change_suffix, _change_constant, _change_opcode, _copy_operand):
+        for vary in (
+            _forbid_fusing,
+            _swap_operands,
+            _change_suffix,
+            _change_constant,
+            _change_opcode,
+            _copy_operand,
+        ):
             for statement, instruction in pairs:
                 for changed in vary(instruction):
                     yield f"{text[: statement.start]}{changed}{text[statement.end :]}"
+
+
+def _forbid_fusing(instruction: Instruction) -> Iterator[Instruction]:
+    suffixes = instruction.suffixes
+    if instruction.opcode in ("add", "sub", "mul") and suffixes in (("f32",), ("f64",)):
+        yield replace(instruction, suffixes=("rn", *suffixes))
 
 
 def _swap_operands(instruction: Instruction) -> Iterator[Instruction]:

@@ -127,3 +127,8 @@ def test_sass_is_cut_to_what_does_something():
 .L_x_1:
 """
     assert read_instructions(listing) == ["LDC R1, c[0x0][0x28]", "@P0 EXIT"]
+
+
+def test_the_nearest_twin_of_a_fused_multiplication_forbids_the_fusing():
+    text = support.NEGATION_PTX.replace("neg.s16 %h1, %h0", "mul.f32 %r1, %r0, %r0")
+    assert "mul.rn.f32 %r1, %r0, %r0;" in next(list_twins(text, ("mul.f32",)))
