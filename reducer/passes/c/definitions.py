@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from reducer.passes.c.editing.cleanup import is_listed
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution
 from reducer.passes.c.model.effects import is_pure, signals
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, remembered
-from reducer.passes.c.model.syntax import Node, is_statement, wrapped
+from reducer.passes.c.model.syntax import Node, is_listed, is_statement, wrapped
 from reducer.passes.c.model.types import type_of
 from reducer.passes.chunks import chunks
 

@@ -107,7 +107,7 @@ class _Layout:
             self.indents[node.end - 1] = indent
             for inner in statements(node):
                 is_label = inner.type in ("case_statement", "labeled_statement")
-                self.place(inner, indent if is_label else indent + 2 + 2 * _is_directed_block(inner))
+                self.place(inner, indent if is_label else indent + 2)
         elif node.type in _MEMBERS:
             self.indents[node.end - 1] = indent
             self.place_units(node, indent + 2)
@@ -137,7 +137,3 @@ class _Layout:
                 self.indents[part.start] = indent
             elif not part.type.endswith("_expression"):
                 self._place_parts(part, indent)
-
-
-def _is_directed_block(node: Node) -> bool:
-    return node.type == "compound_statement" and bool(node.pragmas)

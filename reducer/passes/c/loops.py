@@ -18,6 +18,32 @@ def unwrap_loops(program: Program) -> Iterator[Plan]:
             yield plan
 
 
+def count_down(program: Program) -> Iterator[Plan]:
+    """A `for` loop that only counts its turns becomes `i = n; while (i--)`."""
+    for loop in program.nodes("for_statement"):
+        start, condition, update, body = map(loop.child, ("initializer", "condition", "update", "body"))
+        if not condition or not body or loop.pragmas or program.is_directed(loop):
+            continue
+        if not start and not update:
+            yield {loop: ("while (", condition, ") ", body)}
+        first = start.child("declarator") if start and start.type == "declaration" else start
+        if (
+            not start
+            or not first
+            or not update
+            or len(first.children) != 2
+            or update.type != "update_expression"
+        ):
+            continue
+        counter = program.symbol.get(first.children[0])
+        turns = first.children[1] if update.operator == "--" else condition.child("right")
+        if counter and turns and not any(map(body.contains, counter.uses)):
+            declared: Pieces = (start.children[0], " ") if first is not start else ()
+            yield splice(
+                loop, (*declared, first.children[0], " = ", turns, "; while (", counter, "--) ", body)
+            )
+
+
 def single_turn(program: Program, loop: Node) -> Plan:
     """Its initialiser, and its body once.  A construct that offloads the loop offloads those."""
     start, body = loop.child("initializer"), loop.child("body")

@@ -7,7 +7,7 @@ from reducer.passes.c.editing.draft import Draft, Plan, deletion
 from reducer.passes.c.editing.finish import conclude
 from reducer.passes.c.model.effects import signals
 from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
+from reducer.passes.c.model.syntax import Node, is_statement, statements
 from reducer.passes.chunks import chunks
 from reducer.passes.edit import Edit, Subject
 
@@ -42,7 +42,7 @@ def _deletable(program: Program, block: Node) -> list[Node]:
         return []
     if block.parent.type == "parenthesized_expression":
         del found[-1:]
-    return [node for node in found if (block.type in LISTS and not program.is_directed(node)) or node.pragmas]
+    return [node for node in found if node.pragmas or not program.is_directed(node)]
 
 
 def _shortness(run: Sequence[Node]) -> int:

@@ -42,6 +42,17 @@ def rename(case: Case) -> str:
     return apply(case.text, changes)
 
 
+def spell_masks(case: Case) -> str:
+    """An unsigned constant with long runs of equal bits is clearer in hexadecimal."""
+    program = Program(case.text, case.language, runs=False)
+    changes = []
+    for node in program.nodes("number_literal"):
+        found = re.fullmatch(r"([1-9]\d{4,19})([uU][lL]*)", program[node])
+        if found and re.search("000|fff", spelling := hex(int(found[1]))):
+            changes.append(Change(node.start, node.end, spelling + found[2]))
+    return apply(case.text, changes)
+
+
 def format_text(case: Case) -> str:
     return lay_out(Program(case.text, case.language, runs=False))
 
@@ -65,4 +76,4 @@ def _candidates(symbol: Symbol) -> Iterator[str]:
     return chain(letters, (f"{letters[0]}{number}" for number in count(1)))
 
 
-TIDY: tuple[Callable[[Case], str], ...] = (rename, format_text)
+TIDY: tuple[Callable[[Case], str], ...] = (rename, spell_masks, format_text)

@@ -1,19 +1,20 @@
 """Do with fewer variables."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
-from reducer.passes.c.editing.draft import Pieces, Plan, deletion
+from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.liveness import tracked
 from reducer.passes.c.editing.places import UNARY, bracketed, in_directed_header, substitution
 from reducer.passes.c.model.effects import escapes, is_pure, write_to
 from reducer.passes.c.model.names import Kind, Symbol, shape_of
 from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import LOOPS, Node, statements, wrapped
+from reducer.passes.c.model.syntax import LOOPS, Node, is_listed, statements, wrapped
 from reducer.passes.c.model.types import type_of
 
 _REACH = 40
 """How many statements an expression may be moved over."""
+_NEAR = 8
+"""How many declarations apart two variables may be, to be merged."""
 
 
 def inline_variables(program: Program) -> Iterator[Plan]:
@@ -24,7 +25,12 @@ def inline_variables(program: Program) -> Iterator[Plan]:
         for index, statement in enumerate(body if function else ()):
             for place, name, value in _definitions(statement):
                 symbol = program.symbol.get(name)
-                if function and symbol in tracked(program, function) and value.type != "initializer_list":
+                if (
+                    function
+                    and symbol
+                    and _is_own(program, function, symbol)
+                    and value.type != "initializer_list"
+                ):
                     later = [node for node in statement.all("declarator") if node.start > place.start]
                     reads = _reads(program, symbol, value, later + body[index + 1 : index + _REACH])
                     yield from _inlinings(program, symbol, place, value, reads)
@@ -55,59 +61,39 @@ def inline_constants(program: Program) -> Iterator[Plan]:
 
 def merge_variables(program: Program) -> Iterator[Plan]:
     """Use an earlier variable of the same type in the place of a later one."""
-    for function in program.functions:
-        symbols = list(tracked(program, function))
-        for index, symbol in enumerate(symbols):
-            declared = symbol.declarations[0]
-            if declared.value and declared.value not in program.symbol:
-                continue
-            if any(use.parent.type == "item" or in_directed_header(program, use) for use in symbol.uses):
-                continue
-            for other in symbols[max(index - 2, 0) : index]:
-                if _can_stand_for(program, other, symbol):
-                    yield dict.fromkeys(symbol.uses, (other,))
+    numbers = [
+        symbol
+        for symbol, declared in program.declared(Kind.VARIABLE, Kind.PARAMETER)
+        if symbol.uses and type_of(program, declared.name).is_number and not escapes(program, symbol)
+    ]
+    for index, symbol in enumerate(numbers):
+        value = symbol.declarations[0].value
+        if value and value not in program.symbol:
+            continue
+        if not any(is_listed(use) or _steers(use) for use in symbol.uses):
+            earlier = [
+                one for one in numbers[max(index - _NEAR, 0) : index] if _can_stand_for(program, one, symbol)
+            ]
+            copied = [one for one in earlier if value and program.symbol[value] is one]
+            for other in copied or earlier[-2:]:
+                yield dict.fromkeys(symbol.uses, (other,))
 
 
-def join_declarations(program: Program) -> Iterator[Plan]:
-    """`int a; int b; a = 1;` becomes `int b, a = 1;`, in two steps."""
-    for block in program.nodes("translation_unit", "compound_statement"):
-        for first, second in pairwise(statements(block)):
-            declarators = first.all("declarator")
-            if first.type != "declaration" or not declarators or first.pragmas or second.pragmas:
-                continue
-            if "#" in program.code[first.end : second.start]:
-                continue
-            specifiers = program.code[first.start : declarators[0].start]
-            added = second.all("declarator")
-            if second.type == "declaration" and added and "{" not in specifiers:
-                if specifiers == program.code[second.start : added[0].start]:
-                    pieces = (piece for node in added for piece in (", ", node))
-                    yield {declarators[-1]: (declarators[-1], *pieces), second: ()}
-            elif second.type == "expression_statement" and not program.has_specifier(
-                first, "static", "extern"
-            ):
-                yield from _initialisations(program, declarators, second)
+def _steers(use: Node) -> bool:
+    return use.parent.field in ("update", "condition") and use.parent.parent.type in LOOPS
 
 
-def _initialisations(program: Program, declarators: list[Node], store: Node) -> Iterator[Plan]:
-    write = store.children[-1] if store.children else store
-    names = program.names_in(write)
-    if write.operator != "=" or not names or not write_to(program, names[0]):
-        return
-    symbol, value = program.symbol[names[0]], write.children[-1]
-    declarator = symbol.declarations[0].declarator if symbol.declarations else None
-    if (
-        declarator not in declarators
-        or declarator.child("value")
-        or symbol in map(program.symbol.get, names[1:])
-    ):
-        return
-    last = declarators[-1]
-    initialiser: Pieces = (" = ", value) if write.children[0] is names[0] else (" = { ", value, " }")
-    if declarator is last:
-        yield {last: (last, *initialiser), store: ()}
-    else:
-        yield {declarator: (), last: (last, ", ", declarator, *initialiser), store: ()}
+def _is_own(program: Program, function: Node, symbol: Symbol) -> bool:
+    """Whether only this function sees the scalar, and only by its name."""
+    if symbol.function or symbol.kind is not Kind.VARIABLE or not symbol.uses:
+        return symbol in tracked(program, function)
+    is_number = type_of(program, symbol.uses[0]).is_number
+    return (
+        is_number
+        and function.contains(symbol.uses[0])
+        and function.contains(symbol.uses[-1])
+        and not escapes(program, symbol)
+    )
 
 
 def _definitions(statement: Node) -> Iterator[tuple[Node, Node, Node]]:
@@ -146,9 +132,7 @@ def _reads(program: Program, symbol: Symbol, value: Node, following: list[Node])
             return reads
         is_stale |= is_spoilt
     block = following[-1] if following else value
-    is_read_elsewhere = (
-        any(use.start > block.end for use in symbol.uses) and block.parent.parent is symbol.function
-    )
+    is_read_elsewhere = symbol.uses[-1].start > block.end if reads else False
     return [] if is_read_elsewhere else reads
 
 
@@ -176,7 +160,8 @@ def _inlinings(
 
 def _can_stand_for(program: Program, other: Symbol, symbol: Symbol) -> bool:
     first, second = other.declarations[0], symbol.declarations[0]
-    is_in_scope = other.kind is Kind.PARAMETER or first.holder.parent.contains(second.name)
+    scope = other.function if other.kind is Kind.PARAMETER else first.holder.parent
+    is_in_scope = scope is not None and scope.contains(second.name) and not any(map(_steers, other.uses))
     is_alike = program[first.holder.child("type")] == program[second.holder.child("type")]
     is_writable = not program.has_specifier(first.holder, "const")
     return is_in_scope and is_alike and is_writable and shape_of(first) == shape_of(second)

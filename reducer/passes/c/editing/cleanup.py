@@ -7,7 +7,7 @@ from reducer.passes.c.editing.liveness import original_flow, trace_flow
 from reducer.passes.c.model.effects import is_pure, target_of, write_to
 from reducer.passes.c.model.names import Declared, Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, arguments_of, remembered
-from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node
+from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node, is_listed
 from reducer.passes.c.model.types import UNKNOWN, declared_type
 
 OPENS_REGION = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
@@ -158,10 +158,6 @@ def _stores(program: Program, symbol: Symbol) -> list[Node]:
 def _is_droppable(program: Program, store: Node) -> bool:
     value = store.children[-1].child("right")
     return value is None or is_pure(program, value)
-
-
-def is_listed(use: Node) -> bool:
-    return use.parent.type == "item" and use.start == use.parent.start
 
 
 def _drop_if_unused(draft: Draft, symbol: Symbol) -> None:

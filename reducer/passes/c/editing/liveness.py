@@ -9,7 +9,7 @@ from reducer.passes.c.editing.draft import Draft
 from reducer.passes.c.model.effects import WRITES, escapes, is_automatic, stops, target_of
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, remembered
-from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, statements, unwrapped
+from reducer.passes.c.model.syntax import LOOPS, Node, is_listed, is_statement, statements, unwrapped
 from reducer.passes.c.model.types import declared_type
 
 _END = 1
@@ -85,6 +85,8 @@ class _Walker:
             for piece in reversed(self.draft.plan[node]):
                 if isinstance(piece, Node) and (is_statement(piece) or piece.type == "declaration"):
                     live = self.visit(piece, live, piece is node)
+                elif isinstance(piece, Node) and piece.type in ("pragma", "clause"):
+                    live |= self.bounds(piece)
                 elif isinstance(piece, Node):
                     live = self.evaluate(piece, live)
                 elif isinstance(piece, Symbol):
@@ -92,10 +94,13 @@ class _Walker:
             return live
         live = self._visit_original(node, live)
         for pragma in node.pragmas if self.program.directives and not self.dead.get(node) else ():
-            names = self.program.names_in(pragma)
-            bounds = [name for name in names if name.parent.type != "item" or name.start > name.parent.start]
-            live |= _mask(self.program, self.bits, bounds)
+            live |= self.bounds(pragma)
         return live
+
+    def bounds(self, directive: Node) -> int:
+        """What a directive reads: not the variables that it lists."""
+        names = self.program.names_in(directive)
+        return _mask(self.program, self.bits, [name for name in names if not is_listed(name)])
 
     def _visit_original(self, node: Node, live: int) -> int:
         match node.type:

@@ -1,6 +1,5 @@
 """Put an expression or some statements in the place of another, with the brackets that are needed."""
 
-
 from reducer.passes.c.editing.draft import Piece, Pieces, Plan
 from reducer.passes.c.model.effects import WRITES, target_of
 from reducer.passes.c.model.names import Kind

@@ -150,6 +150,11 @@ def is_statement(node: Node) -> bool:
     return node.type.endswith("_statement") or node.type == "for_range_loop"
 
 
+def is_listed(name: Node) -> bool:
+    """Whether it is one of the variables of a clause, rather than part of a bound."""
+    return name.parent.type == "item" and name.start == name.parent.start
+
+
 def statements(block: Node) -> list[Node]:
     """What a block holds, or the one statement that stands in the place of a block."""
     if block.type == "else_clause":
