@@ -14,6 +14,7 @@ from interestingness import execution, scratch
 from interestingness.bug import Limits
 from interestingness.case import Case, Language
 from interestingness.device import forwarding
+from interestingness.device.capture import Relay
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.machine import Interpreter
 from interestingness.lab import Lab
@@ -145,7 +146,8 @@ class Evidence:
         for alone in (False, True):
             try:
                 with gpu.open(replace(limits, run=limits.run + _FAULT_SECONDS * alone), alone) as machine:
-                    outcome = self.run_on(self._rewriting(machine, rewrite), level, limits)
+                    used = _Rewriting(machine, self.build.own, rewrite) if rewrite else machine
+                    outcome = self.run_on(used, level, limits)
             except forwarding.NotForwarded:
                 assert self.build.executable
                 patience = limits.host + limits.jit + limits.run
@@ -210,19 +212,13 @@ class Evidence:
         with self.lab.gpu.open(self.limits) as machine:
             return execution.compile_only(machine, image, level)
 
-    def _rewriting(self, machine: Machine, rewrite: Rewrite | None) -> Machine:
-        return cast(Machine, _Rewriting(machine, self.build.own, rewrite)) if rewrite else machine
 
-
-class _Rewriting:
+class _Rewriting(Relay):
     def __init__(self, machine: Machine, own: tuple[int, ...], rewrite: Rewrite) -> None:
-        self._machine, self._own, self._rewrite = machine, own, rewrite
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._machine, name)
+        super().__init__(machine)
+        self._own, self._rewrite = own, rewrite
 
     def load(self, image: str, level: int) -> int:
-        modules = [
-            self._rewrite(each) if at in self._own else each for at, each in enumerate(split_image(image))
-        ]
-        return self._machine.load(join_image(modules) if "\0" in image else modules[0], level)
+        modules = split_image(image)
+        modules = [self._rewrite(each) if at in self._own else each for at, each in enumerate(modules)]
+        return self.machine.load(join_image(modules) if "\0" in image else modules[0], level)

@@ -29,8 +29,7 @@ def find_test_fault(evidence: Evidence) -> str | None:
     if evidence.host.faults:
         found = "; ".join(evidence.host.details.get(word, word) for word in sorted(evidence.host.faults))
         return f"On the host it has undefined behaviour: {found}"
-    is_doubtful = evidence.host.doubts or evidence.host.complaints or faults
-    if is_doubtful and (unset := validity.find_unset_variable(evidence)):
+    if unset := validity.find_unset_variable(evidence):
         return f"It reads a variable that is not set; built at -O0, at {unset}."
     if not faults:
         return None
@@ -71,6 +70,8 @@ def with_guards(bug: Bug, evidence: Evidence) -> Bug:
         complaints |= validity.find_syntax_complaints(evidence)
         checks.append("the host compiler's errors and warnings")
         reasons.append("The host cannot run this test, so its sanitizers do not guard the reduction.")
+    if not evidence.is_ptx and validity.find_unset_variable(evidence):
+        complaints |= {validity.UNSET_VARIABLE}
     if interpretation.outcome:
         checks.append("PTX interpreter: unset values, bounds, alignment, division, divergence, races")
     else:

@@ -7,7 +7,9 @@ from interestingness.case import Case
 from interestingness.comparison import agree
 from interestingness.directives import guards
 from interestingness.evidence import Evidence, Interpretation
+from interestingness.interpreter import addresses
 from interestingness.interpreter.findings import Finding, Severity
+from interestingness.machine import Machine
 from interestingness.outcome import Outcome
 from interestingness.ptx import dataflow
 from interestingness.ptx.parser import parse
@@ -103,13 +105,28 @@ def find_unset_variable(evidence: Evidence) -> Finding | None:
         faults = plain.interpret(evidence.limits.steps and 10 * evidence.limits.steps).faults
         return next((finding for finding in faults if finding.kind.startswith("unset")), None)
 
-    return evidence.once(UNSET_VARIABLE, find)
+    return evidence.once("unset variable", find)
 
 
 def object_to_unset_variable(evidence: Evidence, bug: Bug) -> str | None:
     if evidence.is_ptx or UNSET_VARIABLE in bug.complaints or not find_unset_variable(evidence):
         return None
     return "it reads a variable that is not set"
+
+
+def find_address_dependence(evidence: Evidence, bug: Bug) -> Finding | None:
+    """Deleting a load readily leaves its address in the result, and addresses may differ between runs."""
+    interpretation = evidence.interpretation
+    if interpretation.outcome is None:
+        return None
+
+    def view(outcome: Outcome) -> Outcome:
+        return outcome if bug.compares_output else replace(outcome, output=b"")
+
+    def run(machine: Machine) -> Outcome:
+        return view(evidence.run_on(machine, 0))
+
+    return addresses.find_dependence(run, view(interpretation.outcome), interpretation.steps)
 
 
 def forbids_fusing(case: Case) -> bool:

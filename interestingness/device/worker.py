@@ -55,33 +55,38 @@ def serve(driver: Driver, listener: socket.socket, lock: CardLock) -> None:
             client.send(os.getpid())
             limits, alone = client.recv()
             with driver.session(limits.deep_stack) as machine:
+                session = Session(machine, limits, lock, alone or limits.deep_stack)
                 while True:
-                    method, arguments = client.recv()
                     try:
-                        client.send(
-                            _call(machine, method, arguments, limits, lock, alone or limits.deep_stack)
-                        )
-                    except (Stopped, KeyError, UserError) as error:
-                        client.send(error)
-                    except MachineFailure as error:
-                        client.send(error)
+                        reply = session.call(*client.recv())
+                    except (Stopped, KeyError, UserError, MachineFailure) as error:
+                        reply = error
+                    client.send(reply)
+                    if isinstance(reply, MachineFailure):
                         return
 
 
-def _call(machine: Machine, method: str, arguments: Any, limits: Limits, lock: CardLock, alone: bool) -> Any:
-    with contextlib.ExitStack() as stack:
-        if method == "launch":
-            stack.enter_context(lock.held(alone))
-            stack.enter_context(_timer(signal.ITIMER_REAL, limits.run))
-        elif method == "load":
-            stack.enter_context(_timer(signal.ITIMER_PROF, limits.jit))
-        return getattr(machine, method)(*arguments)
+class Session:
+    """All the kernels of a program share its time limit, so an endless loop of launches ends too."""
 
+    def __init__(self, machine: Machine, limits: Limits, lock: CardLock, alone: bool) -> None:
+        self._machine, self._lock, self._alone = machine, lock, alone
+        self._seconds_left = {signal.ITIMER_REAL: limits.run, signal.ITIMER_PROF: limits.jit}
 
-@contextlib.contextmanager
-def _timer(which: int, seconds: float) -> Iterator[None]:
-    signal.setitimer(which, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(which, 0)
+    def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
+        with contextlib.ExitStack() as stack:
+            if method == "launch":
+                stack.enter_context(self._lock.held(self._alone))
+                stack.enter_context(self._timer(signal.ITIMER_REAL))
+            elif method == "load":
+                stack.enter_context(self._timer(signal.ITIMER_PROF))
+            return getattr(self._machine, method)(*arguments)
+
+    @contextlib.contextmanager
+    def _timer(self, which: int) -> Iterator[None]:
+        signal.setitimer(which, self._seconds_left[which])
+        try:
+            yield
+        finally:
+            # A timer set to zero would be switched off.
+            self._seconds_left[which] = max(signal.setitimer(which, 0)[0], 1e-6)

@@ -14,6 +14,8 @@ from interestingness.ptx.poison import initialise_registers
 from interestingness.sampling import Samples, fails_often_enough, sample
 
 KIND, RANK = Kind.JIT_DIVERGENCE, 60
+_ADDRESSES = "a result that depends on addresses"
+_UNSET = "a result that depends on unset registers"
 _POISON = 0xA5A5A5A5A5A5A5A5
 
 
@@ -30,6 +32,7 @@ def detect(evidence: Evidence) -> Bug | None:
     steps: list[Callable[[], object]] = [
         lambda: evidence.interpretation,
         lambda: running.find_host_outcome(evidence),
+        lambda: evidence.is_ptx or validity.find_unset_variable(evidence),
         lambda: _describe(evidence, samples, guess),
     ]
     in_parallel(lambda step: step(), steps)
@@ -42,6 +45,9 @@ def detect(evidence: Evidence) -> Bug | None:
     agreeing = [name for name, outcome in witnesses.items() if outcome and same(outcome, expected)]
     bug = _describe(evidence, samples, expected)
     blame, reason = _blame(evidence, agreeing, bug)
+    if blame is not Blame.TEST and (finding := validity.find_address_dependence(evidence, bug)):
+        blame, reason = Blame.UNKNOWN, f"The interpreter found, at {finding}."
+        bug = replace(bug, complaints=frozenset({_ADDRESSES}))
     bug = replace(
         bug,
         blame=blame,
@@ -110,10 +116,8 @@ def confirm(evidence: Evidence, bug: Bug) -> str | None:
         if _same(evidence, bug, expected, outcome) != (level in bug.passing):
             return f"it behaves otherwise at -O{level}"
     interpretation = evidence.interpretation if evidence.interpretation.outcome else evidence.interpret(None)
-    return (
-        validity.object_to_interpretation(evidence, bug, interpretation, expected)
-        or validity.object_to_unset_variable(evidence, bug)
-        or (None if interpretation.outcome else validity.object_to_complaints(_sanitize(evidence, bug), bug))
+    return validity.object_to_interpretation(evidence, bug, interpretation, expected) or (
+        None if interpretation.outcome else validity.object_to_complaints(_sanitize(evidence, bug), bug)
     )
 
 
@@ -184,7 +188,7 @@ def _with_gpu_checks(evidence: Evidence, bug: Bug) -> Bug:
     complaints = _sanitize(evidence, bug)
     checks = ("a run with poisoned registers", "repeated runs", *sanitizer.describe(evidence.lab.gpu))
     if not _survives_poison(evidence, bug, bug.expected):
-        complaints |= {"a result that depends on unset registers"}
+        complaints |= {_UNSET}
     if complaints and evidence.is_ptx:
         bug = replace(bug, blame=Blame.TEST)
     reasons = tuple(f"On the GPU it shows: {complaint}." for complaint in sorted(complaints))
@@ -198,9 +202,10 @@ def _object_to_undefined_behaviour(evidence: Evidence, bug: Bug, expected: Outco
         if not _same(evidence, bug, expected, evidence.rerun(_good_level(evidence, bug))):
             return "its result changes from run to run"
         if not _survives_poison(evidence, bug, expected):
-            return validity.object_to_complaints(frozenset({"a result that depends on unset registers"}), bug)
-    is_doubtful = bug.runs_on_host and evidence.host.doubts
-    return validity.object_to_unset_variable(evidence, bug) if is_doubtful else None
+            return validity.object_to_complaints(frozenset({_UNSET}), bug)
+    if _ADDRESSES not in bug.complaints and (finding := validity.find_address_dependence(evidence, bug)):
+        return f"the interpreter found: {finding}"
+    return validity.object_to_unset_variable(evidence, bug)
 
 
 def _survives_poison(evidence: Evidence, bug: Bug, expected: Outcome) -> bool:

@@ -145,8 +145,6 @@ def _blame(evidence: Evidence, bug: Bug) -> tuple[Blame, str]:
     assert bug.expected and bug.actual
     if fault := running.find_test_fault(evidence):
         return Blame.TEST, fault
-    if unset := validity.find_unset_variable(evidence):
-        return Blame.TEST, f"It reads a variable that is not set; built at -O0, at {unset}."
     if dependence := _find_target_dependence(evidence, bug):
         return Blame.TEST, f"The language lets it differ between targets: {dependence}"
     if verdict := running.blame_undefined_ptx(evidence):

@@ -93,7 +93,7 @@ def _serve(listener: socket.socket, script: Path) -> None:
         bug = retry(partial(triage, case, lab))
         if not bug.is_reducible:
             raise UserError(f"the original test no longer shows a bug: {bug.summary}")
-        trials = Trials(case, partial(judge, bug=bug, lab=lab), pool)
+        trials = Trials(case, partial(judge, bug=replace(bug, strict=bug.interpretable), lab=lab), pool)
         last_call = time.monotonic()
         while time.monotonic() < last_call + _IDLE_SECONDS:
             if service.serve(listener, trials, replace(case, output_pattern=None), _write_back, 0.5):

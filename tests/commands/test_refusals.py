@@ -32,7 +32,7 @@ def assert_refused(folder, status, message, *words, **options):
         ("broken.c", "int main (void) { return x; }\n", "'x' undeclared"),
         ("words.ptx", "hello\n", "not PTX"),
         ("cut.ptx", KERNEL[:-3], "lacks its closing brace"),
-        ("invalid.ptx", KERNEL.replace("%y, 7", "%z, 7"), "Unknown symbol '%z'"),
+        ("invalid.ptx", KERNEL.replace("%y, 7", "%z, 7"), "line 14"),
         ("bare.ptx", BARE, "add --launch"),
         ("garbled.ptx", f"// launch: k<<1>>()\n{BARE}", "bad launch line"),
         ("other.ptx", f"// launch: j<<<1, 1>>>()\n{BARE}", "there is no kernel j (kernels: k)"),

@@ -123,7 +123,7 @@ def test_ptx_candidates_must_be_valid(buggy_gpu):
     invalid = {
         "unset-register": KERNEL.replace("ld.global.u32 %y, [%data+4];", ""),
         "interpreter found": KERNEL.replace("[%data+4]", "[%data+8]"),
-        "division": KERNEL.replace("mul.lo.u32 %y, %y, 7", "div.u32 %y, %y, 0"),
+        "divided by zero": KERNEL.replace("mul.lo.u32 %y, %y, 7", "div.u32 %y, %y, 0"),
         "address": KERNEL.replace("mul.lo.u32 %y, %y, 7", "cvt.u32.u64 %y, %data"),
         "no kernel": KERNEL.replace("entry k", "entry j"),
         "line": KERNEL[:-2],
@@ -154,7 +154,10 @@ def test_undefined_behaviour_on_the_host_is_the_tests_fault():
 
 
 def test_a_difference_that_the_language_allows_is_no_bug():
-    order = 'int n; int next (void) { return ++n; }\nint main (void) { __builtin_printf ("%d %d", next (), next ()); }\n'
+    order = """int n;
+int next (void) { return ++n; }
+int main (void) { __builtin_printf ("%d %d", next (), next ()); }
+"""
     with pytest.raises(NeedsGpu):
         examine(source(order))
 
