@@ -158,7 +158,7 @@ def test_a_compiler_at_home_that_hangs_and_flags_that_look_like_shell(folder, mo
     reproducer, lab = examine("reduced.c", UNRESOLVED)
     monkeypatch.setenv("HOME", str(folder))
     compiler, flag = folder / "my gcc", '-DA=$(touch "$HOME"/oops); \'b'
-    compiler.write_text('#!/bin/sh\nprintf "%s\\n" "$@" >&2\nsleep 60\n')
+    compiler.write_text('#!/bin/sh\nprintf "%s\\n" "$@" >&2\ncase $* in *reduced.c*) sleep 60; esac\n')
     compiler.chmod(0o755)
     bug = replace(reproducer.bug, kind=Kind.ICE, signature="the compiler hangs")
     result = as_result(replace(reproducer, bug=replace(bug, limits=replace(bug.limits, build=1))))
