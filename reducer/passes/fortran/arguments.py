@@ -12,7 +12,7 @@ from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import Changes, fortran_pass, without_members
 from reducer.passes.fortran.flow import is_set_in
 from reducer.passes.fortran.source import Source, Unit
-from reducer.passes.fortran.types import declaration_of, type_of_name, value_of
+from reducer.passes.fortran.types import is_plain, type_of_name, value_of
 from reducer.passes.fortran.units import calls_of, interfaces_of
 
 
@@ -35,13 +35,7 @@ def drop_arguments(source: Source, _: Subject) -> Iterator[Changes]:
             yield _without(source, unit, run)
         for name in unit.parameters:
             found = type_of_name(source, name, unit.body.end)
-            declared = declaration_of(source, name, unit.body.end)
-            if (
-                name in unused
-                or not found
-                or found.is_array
-                or (declared and "optional" in source.spell(declared[0]))
-            ):
+            if name in unused or not found or found.is_array or not is_plain(source, name, unit.body.end):
                 continue
             if is_set_in(source, unit.body.statements, name):
                 continue

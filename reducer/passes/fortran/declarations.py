@@ -12,8 +12,14 @@ from reducer.passes.fortran.source import Source, Statement
 from reducer.passes.fortran.types import constant_of, implicit_type, parse_type, value_of
 
 _NEEDED_ATTRIBUTES = ("parameter", "dimension", "allocatable", "pointer", "external", "optional")
-_PREFIXES = {"openacc": "acc_", "omp_lib": "omp_", "iso_c_binding": "c_"}
-"""How the names of the compiler's own modules begin."""
+_PREFIXES = {
+    "openacc": "acc_",
+    "openacc_lib.h": "acc_",
+    "omp_lib": "omp_",
+    "omp_lib.h": "omp_",
+    "iso_c_binding": "c_",
+}
+"""How the names of the compiler's own modules and includes begin."""
 
 
 @fortran_pass
@@ -81,7 +87,7 @@ def _is_needed(source: Source, statement: Statement) -> bool:
         return len(source.mentions(source.spell(defined), scope)) > 1
     if imported := child_of(node, "included_items"):
         return any(naming.uses(source, source.spell(name), scope) for name in imported.named_children)
-    module = source.spell(child_of(node, "module_name"))
+    module = source.spell(child_of(node, "module_name", "filename")).strip("'\"")
     names = {name for name in source.names if name.startswith(_PREFIXES.get(module, ())) and name != module}
     for unit in (unit for unit in source.units if module and unit.name == module):
         names |= {*naming.declared_in(source, unit), *(inner.name for inner in unit.contained)}

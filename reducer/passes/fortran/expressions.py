@@ -13,6 +13,7 @@ from reducer.passes.fortran.source import Source, Statement
 from reducer.passes.fortran.types import Type, type_of
 
 _COMPOSITE = (*OPERATIONS, "call_expression", "array_literal")
+_KEEP_THE_TYPE = ("math_expression", "unary_expression", "logical_expression")
 _TRANSPARENT = ("parenthesized_expression", "argument_list", "keyword_argument")
 _NOT_VALUES = ("kind", "extent_specifier", "statement_label_reference")
 
@@ -66,7 +67,7 @@ def _outermost(node: Node) -> Node:
 def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
     """An assignment converts numbers and spreads a scalar; elsewhere the type has to stay."""
     if new is None or old is None:
-        return new == old and node.type in ("math_expression", "unary_expression", "logical_expression")
+        return False
     is_assigned = node.parent is not None and node.parent.type == "assignment_statement"
     return new == old or (is_assigned and new.is_number and old.category in ("integer", "real"))
 
@@ -81,7 +82,9 @@ def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
             source.text_of(o): o for o in _operands(node) if o.type not in (*_NOT_VALUES, "number_literal")
         }
         for text in sorted(operands, key=len):
-            if _fits(type_of(source, operands[text]), wanted, whole):
+            found = type_of(source, operands[text])
+            is_alike = node.type in _KEEP_THE_TYPE and _outermost(operands[text]).parent == node
+            if _fits(found, wanted, whole) or (is_alike and None in (found, wanted)):
                 yield [substitute(whole, text)]
 
 

@@ -87,6 +87,12 @@ def is_set_in(source: Source, statements: Sequence[Statement], *names: str) -> b
     return any(access.name in names and access.effect & _SETS for access in source.all_accesses(statements))
 
 
+def inputs_of(source: Source, statements: Sequence[Statement]) -> set[str]:
+    """The variables whose first use in these statements is a read."""
+    first = {access.name: access for access in reversed(source.all_accesses(statements))}
+    return {name for name, access in first.items() if Effect.READ in access.effect}
+
+
 def is_check(source: Source, statement: Statement) -> bool:
     """Whether it is there to end a run that went wrong."""
     if statement.kind == "if_statement":

@@ -12,7 +12,7 @@ from reducer.passes.fortran.arguments import actual_arguments
 from reducer.passes.fortran.editing import Changes, delete, fortran_pass, insert_before, removable, rewritten
 from reducer.passes.fortran.flow import is_set_in
 from reducer.passes.fortran.source import Source, Statement, Unit
-from reducer.passes.fortran.types import type_of_name
+from reducer.passes.fortran.types import constant_of, type_of_name
 from reducer.passes.fortran.units import calls_of, without_definitions
 
 _OF_ARGUMENTS_ONLY = ("value", "intent", "optional")
@@ -37,7 +37,12 @@ def inline_calls(source: Source, _: Subject) -> Iterator[Changes]:
 def _is_movable(source: Source, unit: Unit) -> bool:
     returns = [s for s in unit.body.walk() if source.spell(s.node) == "return"]
     specifications = [s for s in unit.body.statements if s.is_specification]
-    return returns in ([], unit.body.actions[-1:]) and all(s.kind in _MOVABLE for s in specifications)
+    has_optional = any("optional" in source.spell(s.node) for s in specifications)
+    return (
+        not has_optional
+        and returns in ([], unit.body.actions[-1:])
+        and all(s.kind in _MOVABLE for s in specifications)
+    )
 
 
 def _inline(source: Source, unit: Unit, call: Node, statement: Statement) -> Changes:
@@ -86,13 +91,10 @@ def _can_share(source: Source, unit: Unit, name: str, actual: Node) -> bool:
     """Whether the caller's variable or literal can stand for the dummy argument."""
     variable = source.program.variable(name, unit.body.end)
     is_set = is_set_in(source, unit.body.actions, name)
-    if actual.type == "identifier":
+    if actual.type == "identifier" and not constant_of(source, source.spell(actual), actual.start_byte):
         return not (variable and variable.by_value and is_set)
-    return (
-        actual.type == "number_literal"
-        and not is_set
-        and not source.listed_in_directives.intersection(source.mentions(name, unit.span))
-    )
+    is_listed = source.listed_in_directives.intersection(source.mentions(name, unit.span))
+    return actual.type in ("number_literal", "identifier") and not is_set and not is_listed
 
 
 def _local_names(source: Source, unit: Unit, caller: Unit, shared: set[str]) -> dict[str, str]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from interestingness.directives.constructs import loops_of
 from interestingness.directives.fortran_program import child_of
 from interestingness.directives.program import Effect
 from interestingness.directives.syntax import LIST_CLAUSES
@@ -76,13 +75,9 @@ def once(source: Source, loops: Sequence[Loop], step: str) -> Changes:
     """Run the loops' bodies for one step, and on one thread where no parallel loop is left."""
     statements = [loop.statement for loop in loops]
     nodes = [statement.node for statement in statements]
-    collapsed = {
-        node
-        for c in source.constructs
-        for node in list(loops_of(c, source.program))[1:]
-        if c.loop not in nodes
-    }
-    if jumps(source, statements) or not collapsed.isdisjoint(nodes):
+    if jumps(source, statements) or any(
+        source.collapsed[n].loop not in nodes for n in nodes if n in source.collapsed
+    ):
         return []
     changes = _without_parallelism(source, statements)
     for loop in loops:

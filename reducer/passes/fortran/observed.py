@@ -9,7 +9,7 @@ from reducer.passes.chunks import chunks
 from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.fortran import extraction, layout, naming
 from reducer.passes.fortran.editing import Changes, delete, fortran_pass, insert_before
-from reducer.passes.fortran.flow import is_check, is_local
+from reducer.passes.fortran.flow import inputs_of, is_check, is_local
 from reducer.passes.fortran.source import Source, source_of
 from reducer.passes.fortran.statements import keep_only
 from reducer.passes.fortran.tracing import MOST_STATEMENTS, Step, device_statements, trace
@@ -61,11 +61,8 @@ def feed_values_in(source: Source, subject: Subject) -> Iterator[Changes]:
                 for s in _steps(source, subject)
                 if s.statement in inside
             }
-            first_uses = {access.name: access for access in reversed(source.all_accesses(rest))}
             written = {a.name for a in source.all_accesses(gone) if a.effect is not Effect.READ}
-            needed = sorted(
-                name for name in written & set(first_uses) if Effect.READ in first_uses[name].effect
-            )
+            needed = sorted(written & inputs_of(source, rest))
             literals = [values[n].type.literal(values[n].number) if n in values else None for n in needed]
             if needed and all(literals) and all(is_local(source, region.block.unit, name) for name in needed):
                 lines = [f"{name} = {literal}" for name, literal in zip(needed, literals, strict=True)]

@@ -1,6 +1,7 @@
 """A Fortran file as program units and nested blocks, in which a directive's construct is one statement."""
 
 import functools
+import heapq
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -10,8 +11,14 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from interestingness.case import Case
-from interestingness.directives.constructs import Construct, constructs_of, program_of
-from interestingness.directives.fortran_program import DECLARATIONS, child_of, header_of, parameters_of
+from interestingness.directives.constructs import Construct, constructs_of, loops_of, program_of
+from interestingness.directives.fortran_program import (
+    DECLARATIONS,
+    child_of,
+    declared_name,
+    header_of,
+    parameters_of,
+)
 from interestingness.directives.program import Access
 from interestingness.directives.syntax import LIST_CLAUSES
 from reducer.passes import tree
@@ -130,6 +137,9 @@ class Source:
         self._add_units(self.program.root, None)
         self.statements = sorted((s for unit in self.units for s in unit.body.walk()), key=lambda s: s.start)
         self._statement_starts = [statement.start for statement in self.statements]
+        self._by_kind: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            self._by_kind[statement.kind].append(statement)
 
     def text_of(self, part: Node | Statement | Block) -> str:
         if isinstance(part, Node):
@@ -144,7 +154,8 @@ class Source:
             level = [body for block in level for statement in block.statements for body in statement.bodies]
 
     def of_kind(self, *kinds: str) -> Iterator[tuple[Statement, Node]]:
-        return ((s, s.node) for s in self.statements if s.node and s.node.type in kinds)
+        found = heapq.merge(*(self._by_kind.get(kind, ()) for kind in kinds), key=lambda s: s.start)
+        return ((statement, statement.node) for statement in found if statement.node)
 
     def statement_at(self, position: int) -> Statement | None:
         """The innermost one."""
@@ -157,8 +168,15 @@ class Source:
     @functools.cached_property
     def _mentions(self) -> dict[str, list[int]]:
         found = defaultdict(list)
+        fields = (
+            child for _, node in self.of_kind("derived_type_definition") for child in node.named_children
+        )
+        components = {
+            declared_name(d) for field in fields for d in field.children_by_field_name("declarator")
+        }
         for node in tree.walk(self.program.root, "identifier", "module_name", "type_name", "method_name"):
-            found[self.spell(node)].append(node.start_byte)
+            if node not in components:
+                found[self.spell(node)].append(node.start_byte)
         for clause in (clause for directive in self.program.directives for clause in directive.clauses):
             for name in (name for item in clause.items for name in item.names):
                 found[name.text].append(name.start)
@@ -190,6 +208,11 @@ class Source:
         """Where a directive lists a variable or routine without using its value."""
         clauses = (clause for directive in self.program.directives for clause in directive.clauses)
         return {item.start for c in clauses if c.name in (*LIST_CLAUSES, "routine") for item in c.items}
+
+    @functools.cached_property
+    def collapsed(self) -> dict[Node | None, Construct]:
+        """The inner loops that a `collapse` or `tile` clause needs, and the construct of each."""
+        return {loop: c for c in self.constructs for loop in list(loops_of(c, self.program))[1:]}
 
     def is_in_directive(self, position: int) -> bool:
         return self.program.plain[position] == " "

@@ -22,7 +22,9 @@ def delete_statements(source: Source, subject: Subject) -> Iterator[Changes]:
     runs = [run for block in source.blocks() for run in chunks(block.actions) if removable(run[0]) is run[0]]
     for run in sorted(runs, key=lambda run: run[0].start - run[-1].end):
         takes_every_region = regions and run[0].start <= regions[0].start and regions[-1].end <= run[-1].end
-        if not (subject.runs and takes_every_region) and not deletions.orphans(run):
+        if (subject.runs and takes_every_region) or run[0].node in source.collapsed:
+            continue
+        if not deletions.orphans(run):
             yield delete(source, run)
 
 

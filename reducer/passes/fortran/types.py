@@ -8,7 +8,6 @@ from tree_sitter import Node
 
 from interestingness.directives.fortran_program import child_of, header_of
 from interestingness.directives.program import Shape
-from reducer.passes import tree
 from reducer.passes.fortran.source import Source
 
 
@@ -119,6 +118,13 @@ def declaration_of(source: Source, name: str, position: int) -> tuple[Node, Node
     return (node.parent, node) if node.parent else None
 
 
+def is_plain(source: Source, name: str, position: int) -> bool:
+    """Whether it is only a value, and never allocated, pointed to or asked about its presence."""
+    declared = declaration_of(source, name, position)
+    attributes = map(source.spell, declared[0].children_by_field_name("attribute")) if declared else ()
+    return {"allocatable", "pointer", "target", "optional"}.isdisjoint(attributes)
+
+
 def type_of_name(source: Source, name: str, position: int) -> Type | None:
     variable = source.program.variable(name, position)
     declared = declaration_of(source, name, position)
@@ -151,7 +157,7 @@ def type_of(source: Source, node: Node) -> Type | None:
         case "math_expression" | "relational_expression" | "logical_expression":
             known = [found for child in children if (found := type_of(source, child))]
             if len(known) < len(children):
-                return None
+                return None if node.type == "math_expression" else LOGICAL
             widest = max(known, key=lambda t: (t.category == "complex", t.category == "real", t.kind or "4"))
             result = widest if node.type == "math_expression" else LOGICAL
             return result._replace(is_array=any(each.is_array for each in known))
@@ -216,8 +222,3 @@ def value_of(source: Source, node: Node, depth: int = 0) -> int | None:
         return -values[0] if node.type == "unary_expression" and spelling.startswith("-") else values[0]
     operation = _ARITHMETIC.get(source.spell(node.child_by_field_name("operator")))
     return int(operation(*values)) if operation else None
-
-
-def calls_in(source: Source, node: Node) -> list[str]:
-    """The names of the functions that it calls, and of the arrays that it subscripts."""
-    return [source.spell(call.named_children[0]) for call in tree.walk(node, "call_expression")]

@@ -13,9 +13,9 @@ from reducer.passes.directives.edits import adds_misuse
 from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import Changes, delete, finish, fortran_pass, substitute
-from reducer.passes.fortran.flow import Deletions, is_local, is_set_in, target_of
-from reducer.passes.fortran.source import Source, Statement, Unit
-from reducer.passes.fortran.types import declaration_of, type_of, type_of_name
+from reducer.passes.fortran.flow import Deletions, inputs_of, is_local, is_set_in, target_of
+from reducer.passes.fortran.source import Block, Source, Statement, Unit
+from reducer.passes.fortran.types import declaration_of, is_plain, type_of, type_of_name
 
 
 @fortran_pass
@@ -25,7 +25,7 @@ def substitute_forward(source: Source, _: Subject) -> Iterator[Changes]:
         actions = block.actions
         for index, statement in enumerate(actions):
             name = target_of(source, statement)
-            if name and is_local(source, block.unit, name) and name != block.unit.result:
+            if name and _is_own(source, block.unit, name):
                 yield _forward(source, statement, name, actions[index + 1 :])
 
 
@@ -46,13 +46,7 @@ def _forward(source: Source, statement: Statement, name: str, following: Sequenc
         if is_overwritten:
             break
         is_stale = is_stale or is_set_in(source, [later], *operands)
-    span = statement.start, following[-1].end if following else statement.end
-    elsewhere = [
-        a
-        for a in source.all_accesses(unit.body.actions)
-        if a.name == name and not span[0] <= a.position < span[1]
-    ]
-    if not reads or (not is_overwritten and any(Effect.READ in access.effect for access in elsewhere)):
+    if not reads or (not is_overwritten and _is_read_after(source, statement.block, name)):
         return []
     if type_of(source, value) != type_of_name(source, name, statement.start) or (
         len(reads) > 1 and value.named_children
@@ -64,14 +58,30 @@ def _forward(source: Source, statement: Statement, name: str, following: Sequenc
     return changes + delete(source, [statement])
 
 
+def _is_read_after(source: Source, block: Block, name: str) -> bool:
+    """Whether the value that the variable has at the end of the block may be needed."""
+    while owner := block.owner:
+        if owner.kind == "do_loop" and name in inputs_of(source, block.actions):
+            return True
+        block = owner.block
+        for later in block.actions[block.actions.index(owner) + 1 :]:
+            if any(a.name == name and a.effect is not Effect.WRITE for a in source.all_accesses([later])):
+                return True
+            if target_of(source, later) == name:
+                return False
+    return False
+
+
 def _variables(source: Source, unit: Unit) -> list[str]:
     """The unit's own, in the order in which they are first set."""
     written = (a.name for a in source.all_accesses(unit.body.actions) if Effect.WRITE in a.effect)
     return [
-        name
-        for name in dict.fromkeys(written)
-        if name not in (*unit.parameters, unit.result) and is_local(source, unit, name)
+        name for name in dict.fromkeys(written) if name not in unit.parameters and _is_own(source, unit, name)
     ]
+
+
+def _is_own(source: Source, unit: Unit, name: str) -> bool:
+    return name != unit.result and is_local(source, unit, name) and is_plain(source, name, unit.body.end)
 
 
 @fortran_pass
@@ -82,17 +92,34 @@ def delete_variables(source: Source, _: Subject) -> Iterator[Changes]:
         for name in _variables(source, unit):
             changes = naming.forget(source, [name], unit.span)
             doomed = []
-            for statement in (inner for action in unit.body.actions for inner in action.walk()):
-                for access in (access for access in source.accesses(statement) if access.name == name):
-                    node = source.program.node_at(access.position)
-                    node = node.parent if access.is_element and node.parent else node
-                    found = type_of(source, node) if access.effect is Effect.READ else None
-                    if found and not found.is_array and (literal := found.literal(1)):
-                        changes.append(tree.replace(node, literal))
-                    else:
-                        doomed.append(statement)
-            if deletions.orphans(doomed) <= {name} and not any(s.kind == "do_loop" for s in doomed):
-                yield changes + delete(source, doomed)
+            for position in naming.uses(source, name, unit.span):
+                statement = source.statement_at(position)
+                if statement and (change := _as_constant(source, statement, position)):
+                    changes.append(change)
+                elif (
+                    statement
+                    and statement.node
+                    and statement.kind != "do_loop"
+                    and not statement.is_specification
+                ):
+                    doomed.append(statement)
+                else:
+                    break
+            else:
+                if deletions.orphans(doomed) <= {name}:
+                    yield changes + delete(source, doomed)
+
+
+def _as_constant(source: Source, statement: Statement, position: int) -> Change | None:
+    """For a read of a scalar or an element."""
+    access = next((access for access in source.accesses(statement) if access.position == position), None)
+    if access is None or access.effect is not Effect.READ:
+        return None
+    node = source.program.node_at(position)
+    node = node.parent if access.is_element and node.parent else node
+    found = type_of(source, node)
+    literal = found.literal(1) if found and not found.is_array else None
+    return tree.replace(node, literal) if literal else None
 
 
 @fortran_pass

@@ -75,3 +75,10 @@ def test_an_array_that_a_parallel_loop_writes_stays():
     assert not results(
         arrays_to_scalars, "integer a(4) | !$acc parallel loop | do i = 1, 4 | a(i) = 1 | end do | end"
     )
+
+
+def test_a_value_moves_although_its_variable_is_used_again_afresh():
+    program = "read *, i | if (i > 0) then | i = -i | j = i | end if | %sprint *, i, j | end"
+    moved = "read *, i | if (i > 0) then | j = -i | end if | i = n | print *, i, j | end"
+    assert moved in results(substitute_forward, program % "i = n | ")
+    assert not results(substitute_forward, program % "")
