@@ -13,6 +13,9 @@ from interestingness.outcome import Ending
 ILLEGAL_ADDRESS, MISALIGNED_ADDRESS = "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_MISALIGNED_ADDRESS"
 _LOCAL_END = LOCAL + WINDOW_SIZE
 _ACCESS_WORK = 8
+_WORD_AT_A_TIME = frozenset(
+    {"strcmp", "strncmp", "strlen", "strchr", "strcpy", "strncpy", "stpcpy", "stpncpy", "strcat", "strncat"}
+)
 
 
 def _look_up(strand: Strand, lane: int, address: int) -> Segment | None:
@@ -96,11 +99,22 @@ def _load(strand: Strand, lane: int, mask: int, address: int, size: int, strong:
         else:
             races.note(strand, mask, segment, address, size, None)
     value = segment.load(address - segment.base, size)
-    if type(value) is Vague and value.unset and strand.code.routine.function.name.startswith(races.SUBWORD):
-        # The neighbours are compared with themselves and put back, so any value will do for them.
-        value = value.value
-        segment.store(address - segment.base, size, value)
+    if type(value) is Vague and value.unset:
+        return _excuse(strand, segment, address, size, value)
     return value
+
+
+def _excuse(strand: Strand, segment: Segment, address: int, size: int, value: Vague) -> Value:
+    """Some library functions load a whole word for the sake of part of it, and branch on the rest in ways
+    that come to the same in the end.  Any value will do for that rest.
+    """
+    function = strand.code.routine.function.name
+    if function.startswith(races.SUBWORD):
+        segment.store(address - segment.base, size, value.value)
+        return value.value
+    known = ((value.unset & -value.unset).bit_length() - 1) // 8
+    is_past_string = function in _WORD_AT_A_TIME and 0 in value.value.to_bytes(size, "little")[:known]
+    return value.value if is_past_string else value
 
 
 def store(strand: Strand, address: Value, size: int, value: Value, strong: bool) -> None:

@@ -89,11 +89,12 @@ def test_a_loop_races_once_it_has_lost_its_reduction(flag, directive, clause, fo
 
 def test_bit_fields_and_padding_are_no_unset_values(folder):
     source = """#include <string.h>
+    #define LETTERS "seventeen letters"
     struct s { char c; int a : 3, b : 9; long l; } g;
     __attribute__ ((noipa)) void copy (struct s *v) { g = *v; }
     __attribute__ ((noipa)) void make (int n) { struct s v; v.c = 1; v.a = n; v.b = -n; v.l = 2; copy (&v); }
-    __attribute__ ((noipa)) int measure (const char *p) { return strlen (p); }
-    int main (void) { make (3); return g.a + g.b + measure ("seventeen letters") - 17; }"""
+    __attribute__ ((noipa)) int measure (const char *p) { return strlen (p) + strcmp (p, LETTERS); }
+    int main (void) { make (3); return g.a + g.b + measure (LETTERS) - 17; }"""
     outcome, faults = interpret_source(source, folder, "-O1")
     assert (outcome.succeeded, faults) == (True, [])
 
@@ -107,7 +108,9 @@ def test_a_reduction_of_bytes_and_a_padded_structure_come_back_without_a_finding
       for (int i = 0; i < 4; i++) { sum *= i + 1; if (!i) { in->c = 1; in->i = 2; copy (&out, in); } }
       return sum + out.c + out.i != 27;
     }"""
-    outcome, faults = interpret_source(source, folder, "-fopenmp", "-O1")
+    outcome, faults = interpret_source(
+        source, folder, "-fopenmp", "-O1", "-foffload-options=nvptx-none=-latomic"
+    )
     assert (outcome.succeeded, faults) == (True, [])
 
 
