@@ -10,8 +10,10 @@ from reducer.passes.ptx.instructions import (
     delete_effects,
     delete_gently,
     delete_instructions,
+    delete_neighbours,
     delete_some_dead_code,
 )
+from reducer.passes.ptx.jumps import fuse_jumps, guard_instead, redirect_jumps
 from reducer.passes.ptx.lines import delete_lines
 from reducer.passes.ptx.modules import delete_modules
 from reducer.passes.ptx.operands import drop_suffixes, forward_operands, propagate_copies, replace_operands
@@ -62,6 +64,10 @@ SCHEDULE: Schedule = (
         propagate_copies,
     ),
     (
+        fuse_jumps,
+        guard_instead,
+        redirect_jumps,
+        delete_neighbours,
         forward_operands,
         use_constants,
         replace_operands,

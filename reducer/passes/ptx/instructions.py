@@ -7,6 +7,8 @@ from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.program import load
 
+_SHORT = 40
+
 
 def delete_dead_code(subject: Subject) -> Iterator[Edit]:
     routines = load(subject.text).routines
@@ -32,6 +34,19 @@ def delete_instructions(subject: Subject) -> Iterator[Edit]:
         yield from finished(
             Draft(routine).delete(chunk) for chunk in chunks(list(routine.nodes), whole=False)
         )
+
+
+def delete_neighbours(subject: Subject) -> Iterator[Edit]:
+    """In a short function, a few instructions that begin or end with a jump."""
+    for routine in load(subject.text).routines:
+        indices = list(routine.nodes)
+        if len(indices) <= _SHORT and routine.labels:
+            for length in (5, 4, 3, 2):
+                runs = (indices[start : start + length] for start in range(len(indices) - length + 1))
+                jumping = (
+                    run for run in runs if routine.nodes[run[0]].targets or routine.nodes[run[-1]].targets
+                )
+                yield from finished(Draft(routine).delete(run) for run in jumping)
 
 
 def delete_gently(subject: Subject) -> Iterator[Edit]:

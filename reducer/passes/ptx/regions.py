@@ -18,7 +18,7 @@ from reducer.passes.ptx.program import Program, Routine
 from reducer.passes.ptx.run import Run, observe
 
 _END, _ENTRY = "$END", "$ENTRY"
-_SHORTEST = 8
+_SHORT = 40
 _MOST_FUNCTIONS = 4
 _COLLECTIVES = frozenset({"activemask", "bar", "barrier", "match", "redux", "shfl", "vote"})
 _THREAD_NUMBERS = frozenset({"%tid", "%laneid"})
@@ -44,18 +44,31 @@ def _list_regions(subject: Subject, for_many: bool) -> Iterator[Edit]:
     busiest = sorted(ran, key=lambda routine: -len(ran[routine]))[:_MOST_FUNCTIONS]
     for parts in (8, 4, 2, 1):
         for routine in busiest:
-            for span in _list_spans(sorted(ran[routine]), parts):
+            indices = sorted(ran[routine])
+            is_short = len(indices) <= _SHORT
+            if is_short and parts != 2:
+                continue
+            for span in _list_ends(routine, indices) if is_short else _list_spans(indices, parts):
                 mnemonics = {routine.instruction(index).mnemonic for index in span if index in routine.nodes}
-                is_suspect = not subject.operations or not mnemonics.isdisjoint(subject.operations)
-                if is_suspect and (excerpt := _Region(run, routine, span, for_many).build()):
-                    yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
+                if not subject.operations or not mnemonics.isdisjoint(subject.operations):
+                    region = _Region(
+                        run, routine, span, for_many, Feed.COMPACT if is_short else Feed.FAITHFUL
+                    )
+                    if excerpt := region.build():
+                        yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
 
 
 def _list_spans(ran: list[int], parts: int) -> Iterator[range]:
     size = -(-len(ran) // parts)
-    if size >= _SHORTEST or parts == 1:
-        for start in dict.fromkeys([*range(0, len(ran) - size, size // 2 or 1), len(ran) - size]):
-            yield range(ran[start], ran[start + size - 1] + 1)
+    for start in dict.fromkeys([*range(0, len(ran) - size, size // 2), len(ran) - size]):
+        yield range(ran[start], ran[start + size - 1] + 1)
+
+
+def _list_ends(routine: Routine, ran: list[int]) -> list[range]:
+    """From any block to the end, and from the start to any block; the shortest first."""
+    starts = [block.start for block in routine.liveness.blocks if ran[0] < block.start <= ran[-1]]
+    spans = [range(ran[0], start) for start in starts] + [range(start, ran[-1] + 1) for start in starts]
+    return sorted([*spans, range(ran[0], ran[-1] + 1)], key=len)
 
 
 def _swept(text: str) -> str:
@@ -66,18 +79,19 @@ def _swept(text: str) -> str:
 class _Region:
     """Loads give what they first gave, stored values become outputs, and every way out leads to the end."""
 
-    def __init__(self, run: Run, routine: Routine, span: range, for_many: bool) -> None:
+    def __init__(self, run: Run, routine: Routine, span: range, for_many: bool, feed: Feed) -> None:
         self.routine, self.span, self.for_many = routine, span, for_many
         self.state, self.first_steps, self.entry = self._find_entry(run.path(run.thread))
         self.histories = [histories[routine] for histories in run.histories] if for_many else []
         self.keeps_thread_numbers = for_many and run.neighbours[0] == 0 and run.launch.block[1:] == (1, 1)
-        self.excerpt = Excerpt(Feed.FAITHFUL, len(self.histories) or 1)
+        self.excerpt = Excerpt(feed, len(self.histories) or 1)
         self.names: dict[str, str] = {}
         self.stored: list[str] = []
         self.exits = {span.stop}
 
     def build(self) -> Excerpt | None:
-        routine, excerpt, jumps_in = self.routine, self.excerpt, self.entry != self.span.start
+        routine, excerpt = self.routine, self.excerpt
+        jumps_in = any(index in routine.nodes for index in range(self.span.start, self.entry))
         excerpt.body += [parse_instruction(f"bra {_ENTRY};")] * jumps_in
         try:
             for index in self.span:
