@@ -138,7 +138,8 @@ def _finalise(draft: Reproducer, lab: Lab, origin: Bug | None) -> Reproducer:
     from reducer.report.scrub import scrub_case
 
     lab = ptx_lab(lab, origin) if origin else lab
-    case = scrub_case(replace(draft.case, name=name_result(draft.case)))
+    preprocess = lab.toolchain.preprocess if lab.toolchain else None
+    case = scrub_case(replace(draft.case, name=name_result(draft.case)), preprocess)
     case = case.with_text(with_header(case, _find_expected_output(draft, lab)))
     with scratch.folder() as folder:
         for name, data in _list_files(case).items():

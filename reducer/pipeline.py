@@ -15,6 +15,7 @@ from interestingness.device.remote import Gpu
 from interestingness.errors import UserError
 from interestingness.evidence import Evidence
 from interestingness.lab import Lab
+from interestingness.toolchain import releases
 from interestingness.toolchain.find import find_toolchain
 from interestingness.verdict import triage
 from reducer import handover, store
@@ -77,6 +78,9 @@ def reduce_locked(
     case: Case, options: Options, folder: Path, gpu: Gpu | None, watcher: Watcher, started: float
 ) -> Result:
     handover.refuse_to_overwrite(case, folder)
+    if options.ptxas_versions is not None:
+        # A mistyped release should be refused now, not after the reduction.
+        releases.choose_releases(options.ptxas_versions)
     watcher.stage("triage")
     lab = equip(case, options, gpu)
     bug = retry(partial(triage, case, lab))

@@ -9,7 +9,7 @@ from interestingness.sampling import follow
 from interestingness.toolchain.build import Status
 
 KIND, RANK = Kind.ICE, 10
-_HANG = "the compiler hangs"
+COMPILER_HANG = "the compiler hangs"
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -17,7 +17,7 @@ def detect(evidence: Evidence) -> Bug | None:
     if signature is None:
         return None
     limits = evidence.limits
-    if signature == _HANG:
+    if signature == COMPILER_HANG:
         unoptimised = evidence.variant(replace(evidence.case, flags=(*evidence.case.flags, "-O0"))).build
         seconds = unoptimised.seconds if unoptimised.status is not Status.HUNG else 0.25
         limits = replace(limits, build=follow(seconds, 2, limits.build))
@@ -44,4 +44,4 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
 
 
 def _find_signature(evidence: Evidence) -> str | None:
-    return {Status.CRASHED: evidence.build.signature, Status.HUNG: _HANG}.get(evidence.build.status)
+    return {Status.CRASHED: evidence.build.signature, Status.HUNG: COMPILER_HANG}.get(evidence.build.status)

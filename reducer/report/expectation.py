@@ -5,11 +5,11 @@ import re
 
 from interestingness.bug import Bug, Kind
 from interestingness.outcome import Ending
+from interestingness.symptoms.ice import COMPILER_HANG
 from interestingness.toolchain.ptxas import diagnose
 
 JIT_KINDS = (Kind.JIT_CRASH, Kind.INVALID_PTX)
 RUN_KINDS = (Kind.JIT_DIVERGENCE, Kind.WRONG_CODE)
-COMPILER_HANG = "the compiler hangs"
 
 _DRIVERS_LEVEL = 4
 _MOST_TRIES = 50

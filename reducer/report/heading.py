@@ -6,8 +6,8 @@ from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Model
 from interestingness.interpreter.findings import Severity
 from interestingness.outcome import name_levels
+from interestingness.symptoms.ice import COMPILER_HANG
 from interestingness.toolchain.complaints import ERROR
-from reducer.report.expectation import COMPILER_HANG
 from reducer.report.scans import find_failing_scan
 from reducer.report.templating import one_line
 from reducer.result import Reproducer

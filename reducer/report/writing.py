@@ -11,11 +11,12 @@ from interestingness.interpreter.findings import Finding, Severity
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, name_levels
 from interestingness.ptx.syntax import split_image
+from interestingness.symptoms.ice import COMPILER_HANG
 from interestingness.toolchain.ptxas import find_ptxas
 from reducer.engine import size
 from reducer.report import heading, names, versions
 from reducer.report.difference import find_difference
-from reducer.report.expectation import COMPILER_HANG, RUN_KINDS, is_in_jit
+from reducer.report.expectation import RUN_KINDS, is_in_jit
 from reducer.report.experiments import Row
 from reducer.report.sass import Listing
 from reducer.report.script import plan_parts

@@ -94,7 +94,7 @@ main (void)
 }}
 """
     assert source.count("\n") >= 300
-    result = reduce(folder, write(folder, "t.c", source), "--", "-foffload-options=nvptx-none=-minit-regs=0")
+    result = reduce(folder, write(folder, "t.c", source), "--", "-minit-regs=0")
     assert (result["kind"], result["blame"]) == ("jit-divergence", "jit")
     assert measure(folder / "out/reduced.c") <= 74
     assert "-minit-regs=0" in (folder / "out/reduced.c").read_text()
