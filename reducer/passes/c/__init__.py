@@ -40,10 +40,9 @@ SCHEDULE: Schedule = (
         edits(definitions.delete_functions),
         edits(definitions.delete_unused),
         calls.call_with_zeros,
-        library.delete_includes,
+        library.replace_includes,
         macros.delete_lines,
         _cut_downstream,
-        _sweep,
     ),
     # Find the call and the statements.
     (
@@ -54,6 +53,7 @@ SCHEDULE: Schedule = (
         _sweep,
         comments.delete_comments,
         library.use_builtins,
+        library.replace_includes,
         macros.resolve_conditionals,
         statements.delete_checks,
         edits(statements.delete_statements),
@@ -65,6 +65,7 @@ SCHEDULE: Schedule = (
     # Make what is left plainer.
     (
         _sweep,
+        library.delete_includes,
         macros.expand_macros,
         functions.write_prototypes,
         declarations.delete_attributes,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.places import splice
+from reducer.passes.c.model.effects import is_pure
 from reducer.passes.c.model.program import Program
 from reducer.passes.c.model.syntax import LISTS, LOOPS, Node, statements
 
@@ -20,8 +21,10 @@ def hoist_branches(program: Program) -> Iterator[Plan]:
                 child for child in node.children if child.field in ("consequence", "alternative", "body")
             ]
         for branch in branches:
-            if statements(branch):
+            if any(inner.children for inner in statements(branch)):
                 yield hoisting(program, node, branch)
+        if (condition := node.child("condition")) and not is_pure(program, condition):
+            yield splice(node, (condition, ";"))
 
 
 def drop_braces(program: Program) -> Iterator[Plan]:

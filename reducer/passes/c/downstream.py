@@ -5,24 +5,30 @@ from collections.abc import Iterator
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution, values
 from reducer.passes.c.expressions import checked_value
-from reducer.passes.c.model.effects import PRINTS, calls_to, target_of, write_to
+from reducer.passes.c.model.effects import PRINTS, calls_to, is_pure_function, target_of, write_to
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, arguments_of, body_of
 from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
 from reducer.passes.c.model.types import INTEGER, declared_type, type_of
 
-_CUTS = 48
+_SHARE = 16
+"""A function that is a smaller part of the program than this waits until others have gone."""
+_CUTS, _CUTS_WITH_EFFECTS = 48, 6
+"""A function with side effects may go wrong through those, whatever it returns."""
 
 
 def cut_downstream(program: Program) -> Iterator[Plan]:
     """After each assignment in turn, so that the first to succeed is the first wrong value."""
-    for function in sorted(program.functions, key=lambda node: -node.length) if program.runs else ():
+    total = sum(function.length for function in program.functions) if program.runs else 0
+    large = [function for function in program.functions if 0 < total <= _SHARE * function.length]
+    for function in sorted(large, key=lambda node: -node.length):
         result = _result(program, function)
         if result is None:
             continue
         last, sink = result
         stores = list(_stores(program, function, last))
-        stride = -(-len(stores) // _CUTS) or 1
+        is_pure = function is program.main or is_pure_function(program, program.functions[function])
+        stride = -(-len(stores) // (_CUTS if is_pure else _CUTS_WITH_EFFECTS)) or 1
         for store, symbol in stores[stride - 1 :: stride]:
             yield _cut(store, symbol, last, sink)
 

@@ -113,6 +113,9 @@ def _operands(program: Program, node: Node) -> Iterator[Node]:
     kind = type_of(program, node)
     is_discarded = wrapped(node).parent.type == "expression_statement"
     inner = arguments_of(node) if node.type == "call_expression" else node.children
+    if node.type in ("pointer_expression", "cast_expression") and inner:
+        below = unwrapped(inner[-1])
+        inner = [*below.children[-1:], *inner] if below.type == node.type else inner
     for operand in map(unwrapped, inner):
         if (
             operand.field in ("type", "field")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from reducer.passes.c.editing.draft import Draft, Pieces
+from reducer.passes.c.editing.draft import Draft, Pieces, deletion
 from reducer.passes.c.editing.finish import conclude
 from reducer.passes.c.editing.places import UNARY, bracketed
 from reducer.passes.c.editing.render import erasure, joined
@@ -11,7 +11,7 @@ from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, analyse, arguments_of
 from reducer.passes.c.model.syntax import Node
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
+from reducer.passes.edit import Change, Edit, Subject
 
 _BUILT_IN = re.compile(
     r"abort|exit|_exit|s?n?printf|puts|putchar|malloc|calloc|realloc|free|alloca|l*abs|mem(cpy|move|set|cmp)"
@@ -49,27 +49,29 @@ def use_builtins(subject: Subject) -> Iterator[Edit]:
         yield edit
 
 
-def delete_includes(subject: Subject) -> Iterator[Edit]:
-    """All of them, if we can stand in for all that they declare; and else some, in case they are unused."""
-    program, text = analyse(subject), subject.text
-    includes = [
-        erasure(text, node.start, node.end)
-        for node in program.directives
-        if re.match(r"#\s*include", program[node])
-    ]
-    if not includes:
-        return
+def replace_includes(subject: Subject) -> Iterator[Edit]:
+    """All of them, if we can stand in for all that the program takes from them."""
+    program = analyse(subject)
+    includes = _includes(program)
     foreign = [
         symbol for symbol in program.symbols if not symbol.declarations and not _is_known(program, symbol)
     ]
-    plans = [_respelling(program, symbol) for symbol in foreign]
-    usings = [node for node in program.nodes("using_declaration") if re.search(r"\bstd\b", program[node])]
-    if all(plans):
-        plan = {node: pieces for plan in plans for node, pieces in plan.items()}
-        edit = conclude(Draft(program, plan | dict.fromkeys(usings, ()))) if plan or usings else ()
-        yield joined(text, [*edit, *includes])
-    for run in chunks(includes, whole=False) if len(includes) > 1 else ():
-        yield joined(text, run)
+    plans = [_respelling(program, symbol) for symbol in foreign] if includes else []
+    if includes and all(plans):
+        usings = [node for node in program.nodes("using_declaration") if re.search(r"\bstd\b", program[node])]
+        plan = {node: pieces for plan in plans for node, pieces in plan.items()} | deletion(*usings)
+        yield joined(program.text, [*conclude(Draft(program, plan)), *includes])
+
+
+def delete_includes(subject: Subject) -> Iterator[Edit]:
+    """Some of them, in case they are unused."""
+    for run in chunks(_includes(analyse(subject)), whole=False):
+        yield joined(subject.text, run)
+
+
+def _includes(program: Program) -> list[Change]:
+    lines = (node for node in program.directives if re.match(r"#\s*include", program[node]))
+    return [erasure(program.text, node.start, node.end) for node in lines]
 
 
 def _is_known(program: Program, symbol: Symbol) -> bool:
