@@ -12,7 +12,7 @@ from interestingness.outcome import Ending
 
 ILLEGAL_ADDRESS, MISALIGNED_ADDRESS = "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_MISALIGNED_ADDRESS"
 _LOCAL_END = LOCAL + WINDOW_SIZE
-_ACCESS_WORK = 8
+_ACCESS_WORK, _RETRY_WORK = 8, 300
 _WORD_AT_A_TIME = frozenset(
     {"strcmp", "strncmp", "strlen", "strchr", "strcpy", "strncpy", "stpcpy", "stpncpy", "strcat", "strncat"}
 )
@@ -177,7 +177,7 @@ def update(strand: Strand, address: Value, operation: Operation, operands: list[
         after = lanes.each(apply(operation, lanes, before, *operands))
         warp.grid.memory.changes += True in segment.store_elements(indices, size, after)
         return before
-    olds = []
+    olds, changes = [], warp.grid.memory.changes
     for (lane, target), *given in zip(_by_lane(strand, address), *columns, strict=True):
         segment = _find(strand, lane, target, size, 1 if name == "cas" else size)
         if segment.space in ("local", "const"):
@@ -190,6 +190,9 @@ def update(strand: Strand, address: Value, operation: Operation, operands: list[
         warp.grid.memory.changes += segment.store(target - segment.base, size, new)
         _trace_writer(strand, lane, segment, target, size)
         olds.append(old)
+    if name in ("cas", "exch") and changes == warp.grid.memory.changes:
+        # Probably a lock that is taken, so a whole turn of trying would be wasted.
+        warp.grid.deadline = min(warp.grid.deadline, warp.grid.journal.work + _RETRY_WORK)
     return lanes.gather(olds)
 
 

@@ -31,22 +31,26 @@ class Scheduler:
         self._journal.locate = lambda: self._strand.locate()
 
     def run(self) -> None:
-        """Further thread blocks start early only when those under way are waiting for something."""
+        """Further thread blocks start early only when those under way are waiting for something.
+
+        Lanes overtake a spinning strand of their warp only as a last resort, since GCC's code counts on their
+        staying together.
+        """
         numbers = iter(range(math.prod(self._grid.size)))
         warps: list[Warp] = []
         while True:
             warps = [warp for warp in warps if warp.alive]
-            progressed = [warp for warp in warps if self._take_turn(warp)]
+            progressed = [warp for warp in warps if self._take_turn(warp, overtakes=not self._grid.converges)]
             if self._journal.work > self._budget:
                 raise CannotJudge("the program runs too long for the interpreter")
             if progressed:
                 continue
             if (number := next(numbers, None)) is not None:
                 warps += self._start(number)
-            elif warps:
-                self._report_hang(warps)
-            else:
+            elif not warps:
                 return
+            elif not any(self._take_turn(warp, overtakes=True) for warp in warps):
+                self._report_hang(warps)
 
     def _start(self, number: int) -> list[Warp]:
         team = Team(self._grid, number)
@@ -67,26 +71,23 @@ class Scheduler:
             self._journal.stop("divergent-barrier", "some threads never reach this barrier", Ending.HANG)
         self._journal.stop("shuffle-mask", "some lanes of the member mask never come here", Ending.HANG)
 
-    def _take_turn(self, warp: Warp) -> bool:
+    def _take_turn(self, warp: Warp, overtakes: bool) -> bool:
         """Tell whether the warp had anything to do."""
-        journal, ready = self._journal, warp.ready
-        if warp.spinning and warp.spun_at != self._grid.memory.changes:
+        grid, journal, ready = self._grid, self._journal, warp.ready
+        if warp.spinning and warp.spun_at != grid.memory.changes:
             ready += warp.spinning
             warp.spinning.clear()
-        if not ready:
+        if not ready or (warp.spinning and not overtakes):
             return False
-        deadline = journal.work + _TURN
-        yields = warp.overruns >= _PATIENCE and warp.polled and len(ready) > 1
-        watches = warp.overruns > 0
-        if yields:
+        grid.deadline = journal.work + _TURN
+        watches, held = warp.overruns > 0, []
+        if warp.overruns >= _PATIENCE * (1 if overtakes else 16) and warp.polled and len(ready) > 1:
             warp.overruns, warp.polled = 0, False
-            held = self._choose(ready)[0]
-        while ready and journal.work < deadline:
-            strand, rival = self._choose(ready)
-            self._run(strand, rival, deadline, watches)
-        if yields:
-            ready.append(held)
-        warp.overruns = warp.overruns + 1 if ready else 0
+            held.append(self._choose(ready)[0])
+        while ready and journal.work < grid.deadline and (overtakes or not warp.spinning):
+            self._run(*self._choose(ready), watches)
+        ready += held
+        warp.overruns = warp.overruns + 1 if ready or warp.spinning else 0
         return True
 
     def _choose(self, ready: list[Strand]) -> tuple[Strand, tuple[int, ...] | None]:
@@ -107,10 +108,10 @@ class Scheduler:
                 rival = rival or path
         return chosen, rival
 
-    def _run(self, strand: Strand, rival: tuple[int, ...] | None, deadline: int, watches: bool) -> None:
+    def _run(self, strand: Strand, rival: tuple[int, ...] | None, watches: bool) -> None:
         """Run until the strand stops, parts, catches up with its rival, or has had its turn."""
         self._strand = strand
-        journal, warp, traces = self._journal, strand.warp, self._grid.trace is not None
+        grid, journal, warp, traces = self._grid, self._journal, strand.warp, self._grid.trace is not None
         ready, block = warp.ready, strand.block
         others = len(ready)
         watched, looks, before = (block, _LOOKS, self._snapshot(strand)) if watches else (None, 0, None)
@@ -145,7 +146,7 @@ class Scheduler:
                     return
                 looks -= 1
                 watched = watched if looks else None
-            if journal.work >= deadline:
+            if journal.work >= grid.deadline:
                 self._check_way_out(strand)
                 break
             if ready and (len(ready) != others or (rival and strand.find_path() >= rival)):

@@ -48,6 +48,8 @@ class Grid:
     """Whether all lanes of a warp act as one thread, as under -muniform-simt."""
     trace: Trace | None
     output: bytearray = field(default_factory=bytearray)
+    deadline: int = 0
+    """The amount of work at which the running warp's turn ends."""
     history: History | None = None
     last_print: tuple[Warp, int, bytes] | None = None
 

@@ -29,6 +29,7 @@ from interestingness.ptx.syntax import Group, Instruction, Name
 MALFORMED = (Unsupported, ValueError, LookupError, TypeError, AttributeError, SyntaxError)
 """Operands and types are unpacked without ceremony, so a form that does not fit raises one of these."""
 _WITHOUT_EFFECT = frozenset({"prefetch", "prefetchu", "nanosleep", "pmevent"})
+_DIGITS = bytes.maketrans(b"\0\1", b"01")
 _MOST_CACHED = 1 << 16
 
 
@@ -147,8 +148,8 @@ def lanes_where(strand: Strand, predicate: Value, negated: bool, use: str) -> in
     if type(predicate) is not Lanes:
         return lanes.mask if settle(predicate, use) != negated else 0
     try:
-        mask = sum([predicate[lane] << lane for lane in lanes.indices])
-    except TypeError:
+        mask = int(bytes(predicate)[::-1].translate(_DIGITS), 2) & lanes.mask
+    except (TypeError, ValueError):
         mask = sum([settle(predicate[lane], use) << lane for lane in lanes.indices])
     return mask ^ lanes.mask if negated else mask
 
