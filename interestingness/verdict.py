@@ -102,8 +102,8 @@ def _explain_absence(evidence: Evidence) -> Bug:
         return Bug(Kind.NONE, Blame.UNKNOWN, absent)
     outcomes = sample(evidence).outcomes if lab.gpu else []
     failed = next((outcome for outcome in outcomes if not passes(case, outcome)), None)
-    findings = evidence.interpretation.findings
     if (failed or _needs_no_run(evidence)) and (fault := running.find_test_fault(evidence)):
+        findings = evidence.interpretation.findings
         return Bug(Kind.NONE, Blame.TEST, "the test is at fault", reasons=(fault,), findings=findings)
     if not lab.gpu:
         raise NeedsGpu(f"{case.name} needs a GPU: it shows no failure without one, and none was found")

@@ -85,13 +85,20 @@ class Shrinker:
         if not includes or (is_standard and not shrinks):
             return
         with contextlib.suppress(UserError):
-            if self.attempt(before.with_text(self.lab.compiler.preprocess(before))) and shrinks:
+            if self.attempt(before.with_text(self._expand(before))) and shrinks:
                 try:
                     self._search()
                     self._simplify_settings()
                 finally:
                     if is_standard and self.trials.key > sort_key(before):
                         self.trials.adopt(before)
+
+    def _expand(self, case: Case) -> str:
+        if case.language is not Language.FORTRAN:
+            return self.lab.compiler.preprocess(case)
+        from reducer.passes.fortran.includes import expand_includes
+
+        return expand_includes(case.with_text(self.lab.compiler.preprocess(case)))
 
     def _search(self) -> None:
         self.watcher.stage(

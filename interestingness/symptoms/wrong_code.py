@@ -22,9 +22,9 @@ _ASKS_THE_RUNTIME = re.compile(r"\b(?:omp_(?:get|is|in|target)|acc|__builtin_goa
 def detect(evidence: Evidence) -> Bug | None:
     if not evidence.is_runnable:
         return None
-    case, interpreted = evidence.case, evidence.interpretation.outcome
+    case = evidence.case
     samples = sample(evidence) if evidence.lab.gpu else None
-    outcomes = samples.outcomes if samples else [interpreted] if interpreted else []
+    outcomes = samples.outcomes if samples else list(filter(None, [evidence.interpretation.outcome]))
     if not outcomes or not any(outcome.launches for outcome in outcomes):
         return None
     bug = Bug(KIND, Blame.UNKNOWN, "", failing=evidence.lab.levels * bool(samples), limits=evidence.limits)
@@ -49,6 +49,7 @@ def detect(evidence: Evidence) -> Bug | None:
     blame, reason = _blame(evidence, bug)
     if blame is Blame.TEST and all(passes(case, outcome) for outcome in outcomes):
         return None
+    interpreted = evidence.interpretation.outcome
     is_reproduced = bool(interpreted and agree(case, interpreted, bug.actual, bug.compares_output))
     bug = replace(bug, blame=blame, reasons=(reason,), interpretable=is_reproduced)
     return running.with_guards(bug, evidence)
