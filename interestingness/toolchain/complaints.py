@@ -87,7 +87,7 @@ _DIAGNOSTIC = re.compile(
 _HARMLESS = re.compile(
     r"_Float\d+|__int128|long long|line directive|string length|non-standard suffix|C\+\+ style comments"
     r"|command-line option|is valid for|#warning|#include_next|redefined|Nonexistent include|^Extension: "
-    r"|^Obsolescent|^Deleted feature|overwrites|implied by|'-f"
+    r"|restricts enumerator|^Obsolescent|^Deleted feature|overwrites|implied by|'-f"
 )
 """Remarks on the command line, and extensions that system headers use."""
 _DESCRIPTOR = re.compile(r"\.(?:offset|dim\[|data\b|dtype|span|_vptr)")

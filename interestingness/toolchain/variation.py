@@ -35,6 +35,8 @@ _UNREPEATABLE = re.compile(
     rb"\0(rand|random|[dl]rand48|time|clock|clock_gettime|gettimeofday|getpid|omp_get_wtime_?"
     rb"|_gfortran_(?:a?random_r\d+|system_clock_\d|cpu_time_\d))[\0@]"
 )
+_COMBINED = re.compile(r"\breduction\s*\(\s*[-+*]\s*:([^)]*)|\b(?:omp|acc)\s+atomic\b.*\n\W*(\w+)", re.I)
+"""The variables of sums and products that threads share."""
 _FAST_MATH = ("-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-fassociative-math")
 _EFFECTS = ("call_expression", "update_expression", "assignment_expression")
 
@@ -74,7 +76,7 @@ def _list_reasons(case: Case, toolchain: Toolchain, folder: Path, timeout: float
         yield f"it tests {macro[0]}, which differs between nvptx and the host"
     if floats and (flag := next((flag for flag in case.flags if flag in _FAST_MATH), None)):
         yield f"{flag} lets each target round differently"
-    if floats and re.search(r"\b(?:omp|acc)\b.*\b(?:reduction|atomic)\b", code, re.I):
+    if _combines_floats(code):
         yield "it may combine floating-point values in parallel, in an order that is not fixed"
 
     level = native.find_optimisation(case)
@@ -92,12 +94,20 @@ def _list_reasons(case: Case, toolchain: Toolchain, folder: Path, timeout: float
         yield "a multiplication and an addition may be fused, and it is not built with -ffp-contract=off"
     if case.model is Model.OPENMP and changes([], environment={"OMP_NUM_THREADS": "3", "OMP_NUM_TEAMS": "2"}):
         yield "its result on the host changes with the number of threads"
-    if changes(["-O2" if level == "-O0" else "-O0"]):
-        yield "its result on the host changes with the optimisation level"
+    if level != "-O0" and changes(["-fno-strict-aliasing"]):
+        yield "its result on the host changes with -fno-strict-aliasing, so it may break the aliasing rules"
     if case.language is Language.C and not toolchain.reads_with_host:
         ordered = case.with_text(_order_arguments(case.text))
         if ordered != case and changes([], ordered):
             yield "its result depends on the order in which a call's arguments are evaluated"
+
+
+def _combines_floats(code: str) -> bool:
+    names = [
+        name for found in _COMBINED.findall(code) for name in re.findall(r"[a-zA-Z_]\w*", " ".join(found))
+    ]
+    declaration = r"\b(?:float|double|real|complex)\b[^;\n]*\b{}\b"
+    return any(re.search(declaration.format(name), code, re.I) for name in set(names))
 
 
 def _may_contract(case: Case) -> bool:

@@ -3,6 +3,8 @@ import pickle
 import pytest
 
 from interestingness import process, scratch
+from interestingness.device.forwarding import run_offloaded
+from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.syntax import split_image
 from interestingness.toolchain import mkoffload
 from interestingness.toolchain.build import Status
@@ -59,6 +61,16 @@ def test_the_shortcut_gives_the_stock_image_and_a_program_that_runs(case, cc):
             assert (folder / "image.s").exists() == takes_shortcut
             assert ["_omp_fn" in split_image(stock)[place] for place in built.own] == [True]
             assert process.run([built.executable], folder, 10, environment=ON_THE_HOST).output == b"42\n"
+
+
+@pytest.mark.parametrize("name", ["openacc", "openmp"])
+def test_libgomp_finds_the_kernels_and_variables_in_the_shortcut_s_tables(name, folder):
+    case, _ = PROGRAMS[name]
+    build(case)
+    built = find_toolchain(case).build(case, folder, 60)
+    assert (folder / "image.s").exists()
+    outcome = run_offloaded(Interpreter(), built.executable, 0, folder, 60, ())
+    assert (outcome.output, outcome.launches) == (b"42\n", 2 if name == "openacc" else 1)
 
 
 def test_a_crash_of_the_offload_compiler_has_one_signature_on_both_ways():

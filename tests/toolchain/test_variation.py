@@ -6,6 +6,9 @@ from interestingness.toolchain.variation import _order_arguments
 from tests.toolchain.cases import STANDALONE, c, main, needs_standalone
 
 FUSING = main('__builtin_printf ("%a", x * x + y);', "volatile float x = 1.000244140625f, y = -1;")
+SUM = (
+    "float f = 0; \nint n = 0;\n#pragma acc parallel loop reduction (+: {})\nfor (int i = 0; i < 9; i++) n++;"
+)
 ORDER = main('__builtin_printf ("%d %d", next (), next ());', "int n; int next (void) { return n++; }")
 
 
@@ -21,6 +24,7 @@ def varies(case, folder, cc=None):
         (c(main("x = __builtin_sin (x);", "volatile double x;")), "calls sin"),
         (c(main("return rand () & 1;", "int rand (void);")), "calls rand"),
         (c(FUSING, "-O1"), "fused"),
+        (c(main(SUM.format("n, f")), "-fopenacc"), "in parallel"),
         (c(FUSING, "-Ofast"), "-Ofast"),
     ],
 )
@@ -28,7 +32,14 @@ def test_a_dependence_on_the_target_is_named(case, reason, folder):
     assert reason in varies(case, folder)
 
 
-@pytest.mark.parametrize("case", [c(FUSING, "-O1", "-ffp-contract=off"), c(ORDER + "/* long double */")])
+@pytest.mark.parametrize(
+    "case",
+    [
+        c(FUSING, "-O1", "-ffp-contract=off"),
+        c(ORDER + "/* long double */"),
+        c(main(SUM.format("n")), "-fopenacc"),
+    ],
+)
 def test_a_portable_program_does_not_vary(case, folder):
     assert varies(case, folder, "gcc") is None
 
