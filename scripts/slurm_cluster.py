@@ -4,6 +4,7 @@
     slurm_cluster.py --nodes 4 --queue gpu --interface ib0 -- libgomp.sum --time-limit 7h
 
 The scheduler has to listen on the nodes' network, so every connection needs a certificate made for this run.
+Making them needs the `cryptography` package.
 """
 
 import argparse
@@ -25,8 +26,7 @@ def main():
     parser.add_argument("words", nargs="+")
     arguments = parser.parse_args()
     security = Security.temporary()
-    # The nodes read their keys from the home folder, which Slurm sites share.
-    with tempfile.TemporaryDirectory(prefix=".reduce-nvptx-keys-", dir=Path.home()) as keys:
+    with tempfile.TemporaryDirectory() as keys:
         environment = dict(os.environ)
         settings = {
             "CA_FILE": security.tls_ca_file,
@@ -43,11 +43,18 @@ def main():
             memory="32GB",
             walltime="08:00:00",
             job_extra_directives=["--gres=gpu:1"],
-            worker_extra_args=["--resources", "GPU=1", "--no-dashboard"],
+            worker_extra_args=[
+                "--resources",
+                "GPU=1",
+                "--no-dashboard",
+                "--dashboard-address",
+                "127.0.0.1:0",
+            ],
             interface=arguments.interface,
             protocol="tls://",
             security=security,
-            shared_temp_directory=keys,
+            # The nodes read their keys from private files here, so it must be shared with them.
+            shared_temp_directory=str(Path.home()),
             scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         ) as cluster:
             cluster.scale(jobs=arguments.nodes)

@@ -29,12 +29,14 @@ _HARNESS = re.compile(
     | (?:-foffload(?:-options)?=)?-l(?:m|gfortran|quadmath|stdc\+\+) | -w""",
     re.VERBOSE,
 )
+_GCC = re.compile(r"(?:[\w.]+-)*x?(?:gcc|g\+\+|gfortran)(?:-[\d.]+)?")
 _LIBRARY_TREES = {"libstdc++-v3", "newlib", "targ-include"}
 
 
 @dataclass(frozen=True)
 class Command:
-    compiler: str
+    compiler: str | None
+    """The driver with its -B folders, as `--cc` takes it; None unless it has the name of a GCC."""
     source: str
     """As the log spells it."""
     flags: tuple[str, ...]
@@ -56,7 +58,18 @@ def parse(line: str, test: str, folder: Path) -> Command | None:
     if not files:
         return None
     as_cxx = ("-x", "c++") in pairs or "++" in os.path.basename(compiler)
-    return Command(compiler, files[0], tuple(_own_flags(pairs, folder, (folder / files[0]).parent)), as_cxx)
+    flags = tuple(_own_flags(pairs, folder, (folder / files[0]).parent))
+    return Command(_name_compiler(compiler, pairs, folder), files[0], flags, as_cxx)
+
+
+def _name_compiler(program: str, pairs: Sequence[tuple[str, str | None]], folder: Path) -> str | None:
+    if not _GCC.fullmatch(os.path.basename(program)):
+        return None
+    words = [os.path.abspath(folder / program) if "/" in program else program]
+    for flag, value in pairs:
+        if value and flag in ("-B", "-isystem"):
+            words += [flag, os.path.join(os.path.abspath(folder), value)]
+    return shlex.join(words)
 
 
 def own_flags(words: Sequence[str]) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ _EMPTY_COMMENT = {
 }
 _ACTIONS = {"preprocess": "compile", **{name: name for name in ("compile", "assemble", "link", "run")}}
 _DEFAULT_LEVELS = ("-O2", "-O0", "-O1", "-O3", "-Os")
-_ADDED_OPTIONS = {"c99_runtime": ("-std=c99",)}
+_ADDED_OPTIONS = {"c99_runtime": ("-std=c99",), "ptx_alias": ("-malias", "-mptx=6.3")}
 
 _ARGUMENTS = {
     "dg-do": 1,

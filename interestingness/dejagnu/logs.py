@@ -12,6 +12,7 @@ from interestingness import text as texts
 from interestingness.case import Case, Language
 from interestingness.dejagnu import commands, suite
 from interestingness.errors import UserError
+from interestingness.toolchain.find import find_toolchain
 
 SUFFIXES = (".sum", ".log")
 
@@ -97,6 +98,14 @@ def case_for(fail_line: str, log: Path, flags: Sequence[str] = ()) -> Case:
     if not failure.variants:
         raise UserError(f"{failure.test} failed for another device than nvptx")
     return load(failure, failure.variants[0], flags)
+
+
+def choose_compiler(logged: str | None, case: Case) -> str | None:
+    """The compiler that the test failed with, if it is still here and can build the case for nvptx."""
+    try:
+        return logged if logged and find_toolchain(case, logged) else None
+    except UserError:
+        return None
 
 
 def load(failure: Failure, variant: Variant, flags: Sequence[str] = ()) -> Case:

@@ -59,10 +59,8 @@ class ClusterRunner:
     def _survey(self) -> None:
         if time.monotonic() < self._surveyed + _SURVEY_SECONDS:
             return
-        try:
-            known = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"].values()
-        except Exception as error:
-            raise MachineFailure(f"the scheduler does not answer: {error!r}") from error
+        self._require_scheduler()
+        known = self._client.scheduler_info(n_workers=-1)["workers"].values()
         self._surveyed = time.monotonic()
         workers = [(worker["nthreads"], worker["resources"].get(RESOURCE, 0)) for worker in known]
         # Once a GPU has been seen, a worker without one would only call the tests untested.
@@ -72,7 +70,12 @@ class ClusterRunner:
             self._log(f"the cluster has room for {slots} at once" if slots else "waiting for workers")
         self._slots = slots
 
+    def _require_scheduler(self) -> None:
+        if self._client.status != "running":
+            raise MachineFailure("the Dask scheduler is gone; the same command goes on from here")
+
     def _send(self) -> None:
+        self._require_scheduler()
         packed, self._packed = self._packed, []
         if not packed:
             return
@@ -109,7 +112,8 @@ class _Opaque:
 @contextlib.contextmanager
 def open_runner(address: str, log: Callable[[str], None]) -> Iterator[ClusterRunner]:
     """Only connects: nothing listens.  For `tls://`, the certificates are those of Dask's configuration."""
-    logging.getLogger("distributed").setLevel(logging.ERROR)
+    # What matters comes to us as an exception; Dask's own tracebacks would only clutter the log.
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, AssertionError) as error:

@@ -14,6 +14,8 @@ class Status(StrEnum):
     """It shows a bug, but cannot be reduced as it stands."""
     UNEXPLAINED = "unexplained"
     """It fails, but nothing passes that a reduction could be held against."""
+    UNCONFIRMED = "unconfirmed"
+    """DejaGnu's log lists it, but it shows no failure of ours."""
     UNTESTED = "untested"
     """It needs a GPU or a tool, or time ran out."""
     BROKEN = "broken"

@@ -40,6 +40,7 @@ class Loaded:
     """The path and text of each file near it that it includes."""
     digest: str
     """Of both, as they were read."""
+    logged: logs.Failure | None = None
 
 
 def name_folder(name: str, *distinctions: object) -> str:
@@ -109,13 +110,17 @@ def load(job: Job, options: Options) -> Loaded | Entry:
             cases = [logs.load(job.failure, variant, options.flags) for variant in job.failure.variants]
         else:
             assert job.path
-            cases = [loading.load(job.path, options.flags, options.launch)]
-            is_source = cases[0].language is not Language.PTX
+            is_source = loading.find_language(job.path.name) not in (Language.PTX, None)
+            cases = [loading.load(job.path, options.flags * is_source, None if is_source else options.launch)]
             if reason := is_source and directives.why_unsupported(cases[0], text.read(job.path)):
                 return Entry(job.label, Status.SKIPPED, f"DejaGnu would not run it: {reason}")
     except UserError as error:
-        return Entry(job.label, Status.BROKEN, str(error))
+        return Entry(
+            job.label,
+            Status.BROKEN,
+            str(error).removeprefix(f"{job.path}: ").replace(f"{job.path} ", "it ", 1),
+        )
     first, folder = cases[0], Path(cases[0].folder)
     sources = [(folder / name, source) for name, source in ((first.name, first.text), *first.extra_sources)]
     contents = tuple(dict.fromkeys(cases)), suite.look_around(sources, folder, first.flags).included
-    return Loaded(*contents, _digest(contents))
+    return Loaded(*contents, _digest(contents), job.failure)

@@ -41,11 +41,16 @@ def read_files(folder: Path) -> Files:
 
 def write_files(results: Path, name: str, files: Files) -> None:
     """`result.json` goes last, since it says that the rest is there."""
+    if not files:
+        return
+    folder = Path(os.path.normpath(results / name))
+    paths = {relative: Path(os.path.normpath(folder / relative)) for relative in files}
+    if folder.parent != results or any(folder not in path.parents for path in paths.values()):
+        raise MachineFailure(f"a worker sent files for {name!r} that are outside its folder")
+    (folder / RESULT).unlink(missing_ok=True)
     for relative in sorted(files, key=lambda relative: relative == RESULT):
         contents, is_executable = files[relative]
-        path = Path(os.path.normpath(results / name / relative))
-        if results not in path.parent.parents:
-            raise MachineFailure(f"a worker sent {relative!r} for {name!r}, which is outside that folder")
+        path = paths[relative]
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, contents, 0o777 if is_executable else 0o666)
 

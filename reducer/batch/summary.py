@@ -25,6 +25,7 @@ _PLOT = 400, 130
 HEADINGS = {
     Status.LOST: "Lost",
     Status.UNEXPLAINED: "Fails, with nothing to compare it with",
+    Status.UNCONFIRMED: "Listed by DejaGnu, but shows no failure here",
     Status.UNTESTED: "Untested",
     Status.BROKEN: "Cannot be read or built",
     Status.AT_FAULT: "The test is at fault",
@@ -62,7 +63,8 @@ def printable(words: str) -> str:
 
 
 def first_line(message: str) -> str:
-    return printable(message.strip().partition("\n")[0][:300])
+    """And the second too, where the first only introduces it."""
+    return printable(message.strip().replace(":\n", ": ", 1).partition("\n")[0][:300])
 
 
 def describe_size(entry: Entry) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from interestingness.bug import Blame, Bug
 from interestingness.case import Case
 from interestingness.comparison import passes
+from interestingness.dejagnu import logs
 from interestingness.device.remote import Gpu
 from interestingness.errors import MachineFailure, MissingTool, NeedsGpu, UserError, VerificationFailed
 from interestingness.ptx.parser import parse
@@ -27,6 +28,7 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
     """Raises only for a failure of the machine, after which the task may be tried again."""
     entry = Entry(task.entry.label, Status.UNTESTED)
     try:
+        task = _with_logged_compiler(task)
         entry = _triage(task, gpu)
         return _reduce(task, entry, gpu) if task.stage is Stage.REDUCE and entry.can_shrink else entry
     except (MachineFailure, OSError, MemoryError):
@@ -42,10 +44,19 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
     return replace(entry, status=status, message=message[:_LONGEST_MESSAGE])
 
 
+def _with_logged_compiler(task: Task) -> Task:
+    logged = task.loaded.logged
+    if task.options.cc or logged is None:
+        return task
+    cc = logs.choose_compiler(logged.variants[0].compiler, task.loaded.cases[0])
+    return replace(task, options=replace(task.options, cc=cc))
+
+
 def _triage(task: Task, gpu: Gpu | None) -> Entry:
     """What is known already, unless something that it rests on has changed."""
     cases, options = task.loaded.cases, task.options
-    conditions = pipeline._identify(cases[0], options, pipeline.equip(cases[0], options, gpu))
+    lab = pipeline.equip(cases[0], options, gpu)
+    conditions = pipeline._identify(cases[0], options, lab)
     # The job's own digest covers its includes too, and is the same on every host.
     del conditions["input"]
     folder = name_folder(cases[0].name, task.key, task.loaded.digest, conditions)
@@ -65,7 +76,11 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
         harmless.append(entry)
     if errors:
         raise errors[0]
-    return max(harmless, key=lambda entry: entry.status is Status.AT_FAULT)
+    entry = max(harmless, key=lambda entry: entry.status is not Status.PASSES)
+    if entry.status is Status.PASSES and task.loaded.logged and lab.toolchain:
+        message = f"with {lab.toolchain.name}, {entry.message}; the log says {task.loaded.logged.lines[0]}"
+        return replace(entry, status=Status.UNCONFIRMED, message=message)
+    return entry
 
 
 def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:

@@ -6,7 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+from interestingness.case import Case, Language
 from interestingness.errors import MissingTool
+from interestingness.toolchain.find import find_toolchain
 from reducer import store
 from reducer.batch import jobs, local, summary
 from reducer.batch.entry import Status
@@ -19,20 +21,19 @@ DEFAULT_FOLDER = "batch.reduced"
 
 
 def run(arguments: argparse.Namespace, options: Options) -> int:
-    state = State(Path(arguments.output or DEFAULT_FOLDER).absolute())
+    state = State(Path(arguments.output or DEFAULT_FOLDER).resolve())
     listed = jobs.collect(arguments.paths, arguments.baseline, state.folder)
-    with store.locked(state.folder):
+    with store.locked(state.folder), _open_runner(arguments.scheduler, options) as runner:
         state.prepare()
         batch = Batch(listed, state, options, arguments.case_time_limit, _log)
-        with _open_runner(arguments.scheduler, options) as runner:
-            try:
-                batch.run(runner)
-            except BaseException:
-                # Before triage has ended, the last run's summary tells more than ours could.
-                if batch.has_summary:
-                    with contextlib.suppress(OSError):
-                        batch.summarise()
-                raise
+        try:
+            batch.run(runner)
+        except BaseException:
+            # Before triage has ended, the last run's summary tells more than ours could.
+            if batch.has_summary:
+                with contextlib.suppress(OSError):
+                    batch.summarise()
+            raise
         batch.summarise()
     entries = list(batch.entries.values())
     if arguments.json:
@@ -45,6 +46,9 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
 
 def _open_runner(scheduler: str | None, options: Options) -> contextlib.AbstractContextManager[Runner]:
     if scheduler is None:
+        # A mistyped compiler is one error, not one for each test.
+        for cc in filter(None, (options.cc, options.against)):
+            find_toolchain(Case("probe.c", "", Language.C, action="compile"), cc)
         return local.open_runner(options.jobs, options.device)
     try:
         from reducer.batch import cluster

@@ -6,7 +6,10 @@ import psutil
 import pytest
 
 from interestingness.errors import MachineFailure
-from reducer.batch import parcel
+from reducer.batch import jobs, parcel
+from reducer.batch.entry import Entry, Status
+from reducer.batch.task import Stage, Task
+from reducer.options import Options
 from tests.batch.support import KERNEL, wait_until
 
 distributed = pytest.importorskip("distributed", reason="needs the `cluster` extra")
@@ -22,7 +25,7 @@ def launch(sandbox, *words):
         return subprocess.Popen(command, cwd=home, env=environment, stdout=log, stderr=log)
 
 
-def test_a_batch_finishes_while_one_of_two_workers_is_killed(sandbox):
+def test_a_killed_worker_costs_a_retry_and_a_killed_scheduler_ends_the_run(sandbox):
     contact = sandbox.root / "scheduler.json"
     scheduler = launch(sandbox, "scheduler", "--port", "0", "--scheduler-file", contact)
     address = json.loads(wait_until(lambda: contact.exists() and contact.read_text(), "the scheduler"))[
@@ -47,6 +50,14 @@ def test_a_batch_finishes_while_one_of_two_workers_is_killed(sandbox):
     assert sandbox.statuses() == {**{f"{name}.ptx": "reduced" for name in "abc"}, "passes.ptx": "passes"}
     scripts = list(sandbox.output.glob("cases/*/run.sh"))
     assert [bool(script.stat().st_mode & 0o100) for script in scripts] == [True] * 3
+
+    closed.touch()
+    reached.unlink()
+    sandbox.put("in/late.ptx")
+    child = sandbox.start("batch", "in", *test, "--scheduler", address)
+    wait_until(reached.exists, "a candidate to stall")
+    scheduler.kill()
+    assert "the Dask scheduler is gone" in sandbox.finish(child, 3)[1]
     for process in (*workers, scheduler):
         process.kill()
         process.wait()
@@ -54,11 +65,6 @@ def test_a_batch_finishes_while_one_of_two_workers_is_killed(sandbox):
 
 
 def test_a_parcel_carries_the_files_that_a_test_includes(sandbox):
-    from reducer.batch import jobs
-    from reducer.batch.entry import Entry, Status
-    from reducer.batch.task import Stage, Task
-    from reducer.options import Options
-
     files = [
         sandbox.put("in/t.c", '#include "../common/a.h"\nint f (void) { return A + B; }\n'),
         sandbox.put("common/a.h", "#include <b.h>\n#define A 1\n"),

@@ -1,10 +1,14 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from tests.batch.support import HAS_POPC, KERNEL, wait_until
-from tests.conftest import has_gpu
+from tests.conftest import EXAMPLES, has_gpu
 from tests.dejagnu.runtest import run_suite
 
 RUNS = "int main (void) { return 0; }\n"
@@ -105,10 +109,27 @@ def test_a_case_that_dies_each_time_is_lost_and_the_rest_go_on(sandbox):
     sandbox.assert_clean()
 
 
+def test_the_cron_example_speaks_only_of_new_failures(sandbox):
+    sandbox.put("suite/a.ptx")
+    summary = sandbox.put("gcc.sum", "FAIL: suite/a.ptx execution test\n")
+    script = EXAMPLES.parent / "scripts/nightly-cron.sh"
+    environment = {**sandbox.environment, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+
+    def night():
+        command = [script, summary, sandbox.output, *HAS_POPC]
+        finished = subprocess.run(command, env=environment, capture_output=True, text=True)
+        for folder in sandbox.output.glob("2*"):
+            shutil.rmtree(folder)
+        return finished.returncode, finished.stdout[:14] + finished.stderr
+
+    assert [night(), night()] == [(0, "1 distinct bug"), (1, "")]
+
+
 def test_bad_paths_are_refused_before_any_folder_is_made(sandbox):
     (sandbox.root / "empty").mkdir()
     assert "no such file" in sandbox.run("batch", "missing", expected=2)[1]
     assert "holds no C" in sandbox.run("batch", "empty", expected=2)[1]
+    assert "--cc: gcc-0 is not" in sandbox.run("batch", sandbox.put("a.ptx"), "--cc", "gcc-0", expected=2)[1]
     assert not sandbox.output.exists()
 
 
@@ -117,7 +138,9 @@ def test_the_new_failure_of_a_real_dejagnu_run_is_reduced(sandbox):
     tests = {"old.c": "/* { dg-do run } */\nint main () { return 1; }\n"}
     harness = "-foffload=nvptx-none -foffload-options=-Wa,--no-verify"
     shutil.copy(run_suite(sandbox.root, tests, ["-O1", "-O2"], harness, "gcc-12"), sandbox.root / "old.sum")
-    summary = run_suite(sandbox.root, {"new.c": ICE}, ["-O1", "-O2"], harness, "gcc-12")
+    warns = '/* { dg-do link } */\n#warning "only DejaGnu minds"\n' + RUNS
+    summary = run_suite(sandbox.root, {"new.c": ICE, "warns.c": warns}, ["-O1", "-O2"], harness, "gcc-12")
     sandbox.run("batch", summary, "--baseline", "old.sum", "--case-time-limit", "1s")
-    [case] = sandbox.summary()["cases"]
+    case, other = sandbox.summary()["cases"]
+    assert (other["status"], other["message"][:12]) == ("unconfirmed", "with gcc-12,")
     assert (case["label"], case["status"], case["kind"]) == ("gcc.dg/new.c", "reduced", "ice")

@@ -12,6 +12,7 @@ import pytest
 from interestingness.ptx.parser import parse
 from reducer import store
 from tests.batch.support import HAS_POPC, KERNEL, Sandbox, wait_until
+from tests.conftest import EXAMPLES
 
 MODES = ("file", "batch")
 
@@ -107,6 +108,22 @@ def test_killed_workers_cost_a_retry(sandbox, mode):
     closed.unlink()
     sandbox.finish(child)
     assert_finished(sandbox, mode)
+
+
+def test_a_batch_outlives_its_whole_pool_of_gpu_workers(sandbox):
+    sandbox.environment |= {
+        "REDUCE_NVPTX_DRIVER": "tests.doubles:SoundJit",
+        "PYTHONPATH": str(EXAMPLES.parent),
+    }
+    test, reached, closed = sandbox.gate()
+    child = sandbox.start(*command(sandbox, "batch"), *test)
+    wait_until(reached.exists, "a candidate to stall")
+    children = psutil.Process(child.pid).children()
+    [supervisor] = [each for each in children if "interestingness.device.supervisor" in each.cmdline()]
+    supervisor.kill()
+    closed.unlink()
+    assert "trying again" in sandbox.finish(child)[1]
+    assert_finished(sandbox, "batch")
 
 
 # The disk fills for good at the given write, half-way through it, whichever process makes it.

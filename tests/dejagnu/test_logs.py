@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from interestingness import scratch
 from interestingness.case import Language
-from interestingness.dejagnu import logs
+from interestingness.dejagnu import commands, logs
 from interestingness.errors import UserError
 from tests.dejagnu.runtest import run_suite
 
@@ -41,6 +41,15 @@ def test_each_failing_test_is_one_job_with_its_exact_flags(summary, suffix):
         "gcc.dg/rejected.c": ["-O2", "-O0"],
     }
     assert all(failure.path == summary.parent.parent / "testsuite" / failure.test for failure in failures)
+
+
+def test_the_compiler_of_the_log_is_used_where_it_is_a_gcc_and_still_there(summary):
+    failure = logs.failures(summary)[0]
+    logged, case = failure.variants[0].compiler, logs.load(failure, failure.variants[0])
+    assert logged == f"gcc -B {summary.parent}/ -isystem /gone"
+    assert logs.choose_compiler(logged, case) == logged
+    assert logs.choose_compiler("/gone/xgcc -B /gone/", case) is None
+    assert commands.parse("/bin/echo a.c", "a.c", summary.parent).compiler is None
 
 
 def test_a_sum_alone_gives_the_flags_that_it_names(summary, tmp_path):
