@@ -19,6 +19,8 @@ from interestingness.symptoms import list_symptoms
 from interestingness.toolchain.build import Status
 from interestingness.user_test import object_to_user_test, require_runnable_test
 
+_WRAPPED = "It was built inside `declare target` by the offload compiler; a stand-alone one may differ."
+
 
 def triage(case: Case, lab: Lab) -> Bug:
     """Raises `UserError` for a file that cannot be tested, such as one that needs a missing GPU."""
@@ -41,6 +43,7 @@ def triage(case: Case, lab: Lab) -> Bug:
             kept=tuple(
                 _squeeze(line) for line in case.text.split("\n") if lab.keep and re.search(lab.keep, line)
             ),
+            reasons=bug.reasons + (_WRAPPED,) * (bug.blame is Blame.GCC and _is_wrapped(evidence)),
             limits=limits,
         )
 
@@ -137,6 +140,10 @@ def _check_launch(evidence: Evidence) -> None:
         if evidence.launch:
             kernels = [each for module in modules for each in module.definitions.values() if each.is_kernel]
             check_launch(evidence.launch, kernels)
+
+
+def _is_wrapped(evidence: Evidence) -> bool:
+    return not evidence.is_ptx and evidence.lab.compiler.is_wrapped(evidence.case)
 
 
 def _squeeze(line: str) -> str:

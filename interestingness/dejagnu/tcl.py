@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from interestingness.errors import UserError
 
-_SPACE = re.compile(r"(?:[ \t\r\n\f\v]|\\\n)*+")
-_BARE = re.compile(r"(?:\\.|[^ \t\r\n\f\v])++")
-_QUOTED = re.compile(r'"((?:\\.|[^"\\])*+)"', re.DOTALL)
+_SPACE = re.compile(r"(?>(?:[ \t\r\n\f\v]|\\\n)*)")
+_BARE = re.compile(r"(?>(?:\\.|[^ \t\r\n\f\v])+)")
+_QUOTED = re.compile(r'"((?>(?:\\.|[^"\\])*))"', re.DOTALL)
 _BRACE = re.compile(r"\\.|[{}]", re.DOTALL)
 _BACKSLASH = re.compile(r"\\(?:([0-3]?[0-7]{1,2})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{1,4})|(.))", re.DOTALL)
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
@@ -107,7 +107,7 @@ _CONSTRAINTS = {
 _ESCAPE = r"\\(?:c.|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0[0-7]{0,2}|.)"
 _MEMBER = re.compile(rf"\[:\w+:\]|\[[.=].[.=]\]|{_ESCAPE}|.", re.DOTALL)
 _PIECE = re.compile(
-    rf"\[\[:[<>]:\]\]|\[\^?+\]?+(?:\[:\w+:\]|\[[.=].[.=]\]|\\.|[^\]])*+\]|{_ESCAPE}"
+    rf"\[\[:[<>]:\]\]|\[\^?+\]?+(?>(?:\[:\w+:\]|\[[.=].[.=]\]|\\.|[^\]])*)\]|{_ESCAPE}"
     r"|\(\?[:=!]|\(\?#[^)]*\)|\{\d+(?:,\d*)?\}|.",
     re.DOTALL,
 )

@@ -11,7 +11,7 @@ Line = list[tuple[int, int]]
 
 _FIXED_SUFFIXES = {".f", ".for", ".ftn", ".fpp", ".f77"}
 _PHYSICAL_LINE = re.compile(r"^[^\r\n]*", re.M)
-_CODE = re.compile(r"""(?:[^'"!]++|'[^']*+'|"[^"]*+")*+(?:(['"]).*)?""")
+_CODE = re.compile(r"""(?>(?:[^'"!]++|'[^']*+'|"[^"]*+")*)(?:(['"]).*)?""")
 _FREE_SENTINEL = re.compile(r"\s*(?:(!\$(?:acc|omp)|!gcc\$)|(!\$)(?=[\s&]))", re.I)
 _FIXED_SENTINEL = re.compile(r"([!c*](?:\$acc|\$omp|gcc\$))|([!c*]\$)(?=[\s\d]{3})", re.I)
 _FREE_MARK = re.compile(r"\s*&")

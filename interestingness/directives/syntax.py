@@ -11,7 +11,9 @@ from interestingness.directives.forms import flatten
 
 _PRAGMA = re.compile(r"^[ \t]*(#[ \t]*pragma[ \t]+(acc|omp))\b.*", re.M)
 _SENTINEL = re.compile(r"^[ \t]*(!\$(acc|omp)).*", re.M | re.I)
-_C_NOISE = re.compile(r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'|(/\*.*?\*/|//[^\n]*|\\\r?\n)""", re.S)
+_C_NOISE = re.compile(
+    r""""(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)'|(/\*.*?\*/|//[^\n]*|\\\r?\n)""", re.S
+)
 _NAME = re.compile(r"(?<![\w.%])(?<!->)[A-Za-z_]\w*")
 _WORD = re.compile(r"[\s,]*(\w+)\s*")
 _PUNCTUATION = re.compile(r"::|[(\[{}\]),:]")

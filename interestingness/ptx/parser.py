@@ -25,7 +25,7 @@ from interestingness.ptx.syntax import (
 )
 
 IDENTIFIER = r"[A-Za-z_$%][\w$]*+"
-_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_STRING = r'"(?>(?:[^"\\\n]|\\.)*)"'
 # A string that is not closed ends with its line; else each of its quotes would start another search.
 _COMMENT = re.compile(rf"({_STRING}?)|//[^\n]*|/\*.*?(?:\*/|\Z)", re.S)
 _STATEMENT = re.compile(
@@ -33,29 +33,32 @@ _STATEMENT = re.compile(
         (?P<label>{IDENTIFIER})\s*+:(?!:)
       | (?P<instruction>[@a-zA-Z_][^;]*+;)
       | (?P<brace>[{{}}])
-      | (?P<line>\.(?:version\s++[\d.]++|target\s++\w++(?:\s*+,\s*+\w++)*+|address_size\s++\d++
+      | (?P<line>\.(?:version\s++[\d.]++|target\s++\w++(?>(?:\s*+,\s*+\w++)*)|address_size\s++\d++
                      |(?:file|loc)\b[^\n]*+)|\#[^\n]*+)
       | (?P<section>\.section\b[^{{}}]*+\{{[^}}]*+\}})
-      | (?P<function>(?:\.(?:extern|visible|weak)\s*+)*+\.(?:entry|func)\b[^{{;]*+
-                     (?:(?<=");[^{{;]*+)*+[{{;])
-      | (?P<directive>\.(?!(?:section|entry|func)\b)(?:[^;"]++|{_STRING})*+;)
+      | (?P<function>(?>(?:\.(?:extern|visible|weak)\s*+)*)\.(?:entry|func)\b[^{{;]*+
+                     (?>(?:(?<=");[^{{;]*+)*)[{{;])
+      | (?P<directive>\.(?!(?:section|entry|func)\b)(?>(?:[^;"]++|{_STRING})*);)
       | (?P<empty>;)
       | (?P<end>\Z))""",
     re.X | re.A,
 )
 _SIGNATURE = re.compile(
-    rf"""(?:\.(?P<linkage>extern|visible|weak)\s*+)*+\.(?P<kind>entry|func)\s*+
-        (?:\.attribute\s*+\((?:[^()]|\([^()]*+\))*+\)\s*+)?
+    rf"""(?>(?:\.(?P<linkage>extern|visible|weak)\s*+)*)\.(?P<kind>entry|func)\s*+
+        (?:\.attribute\s*+\((?>(?:[^()]|\([^()]*+\))*)\)\s*+)?
         (?:\((?P<results>[^()]*+)\)\s*+)?(?P<name>{IDENTIFIER})\s*+
         (?:\((?P<parameters>[^()]*+)\))?(?P<attributes>.*)""",
     re.X | re.S | re.A,
 )
 _INSTRUCTION = re.compile(
-    rf"(?:@\s*+(!?)\s*+({IDENTIFIER})\s*+)?([a-zA-Z_]\w*+)((?:\s*+\.\w++(?:::\w++)*+)*+)(.*);", re.S | re.A
+    rf"(?:@\s*+(!?)\s*+({IDENTIFIER})\s*+)?([a-zA-Z_]\w*+)((?>(?:\s*+\.\w++(?>(?:::\w++)*))*))(.*);",
+    re.S | re.A,
 )
-_QUALIFIER = re.compile(r"\s*+\.(?:align\s++(\w++)|attribute\s*+\((?:[^()]|\([^()]*+\))*+\)|([\w:]++))", re.A)
+_QUALIFIER = re.compile(
+    r"\s*+\.(?:align\s++(\w++)|attribute\s*+\((?>(?:[^()]|\([^()]*+\))*)\)|([\w:]++))", re.A
+)
 _DECLARATOR = re.compile(
-    rf"\s*+({IDENTIFIER})\s*+(?:<\s*+(\d{{1,9}})\s*+>\s*+)?((?:\[\s*+\w*+\s*+\]\s*+)*+)(?:=(.*))?",
+    rf"\s*+({IDENTIFIER})\s*+(?:<\s*+(\d{{1,9}})\s*+>\s*+)?((?>(?:\[\s*+\w*+\s*+\]\s*+)*))(?:=(.*))?",
     re.S | re.A,
 )
 _NAME = re.compile(rf"([!-]?)\s*+({IDENTIFIER}(?:\.\w++)?)", re.A)

@@ -40,6 +40,7 @@ __attribute__ ((destructor)) static void leave (void)
 { GOMP_offload_unregister_ver (0x10001, __OFFLOAD_TABLE__, 5, __reduce_nvptx_tables); }
 """
 _MAPPING = re.compile(r'^//:(VAR|FUNC)_MAP ("[^"\n]*")(?:, (.*))?\n', re.M)
+_USES_LIBGOMP = re.compile(rb"\0GO(?:MP|ACC)_\w+\0")
 _OFFLOAD_SECTION = b".gnu.offload_lto_.opts"
 
 
@@ -60,8 +61,8 @@ _shortcuts: dict[Words, _Shortcut | None] = {}
 def build(job: Job, command: Sequence[str], driver: Words, accelerator: Words) -> Build:
     key = tuple(command)
     shortcut = _shortcuts.get(key)
-    if shortcut:
-        return _take_shortcut(job, shortcut, driver)
+    if shortcut and (built := _take_shortcut(job, shortcut, driver)):
+        return built
     for stale in job.folder.glob("*nvptx-none*"):
         stale.unlink()
     try:
@@ -107,7 +108,7 @@ def _learn(job: Job, command: Words, arguments: str, driver: Words, accelerator:
     )
 
 
-def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build:
+def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build | None:
     job.run(*shortcut.host)
     inputs = [name for name in shortcut.objects if _OFFLOAD_SECTION in (job.folder / name).read_bytes()]
     built = Build(Status.BUILT)
@@ -115,6 +116,9 @@ def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build:
     if inputs:
         generate = replace(shortcut.generate, words=(*shortcut.generate.words, *inputs))
         built = run_steps(job, [generate, *shortcut.finish])
+        if not any(_USES_LIBGOMP.search((job.folder / name).read_bytes()) for name in shortcut.objects):
+            # With --as-needed the stock link has dropped libgomp before the tables come, and may fail.
+            return None
         _write_tables(job.folder, built.image, _compile_registration(driver))
         job.run(Step((shortcut.host[-1].words[0], "image.s", "-o", "image.o")))
         # Before the libraries, which are searched once.

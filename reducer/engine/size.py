@@ -5,7 +5,9 @@ import re
 from interestingness.case import Case, Language
 from interestingness.ptx.parser import blank_comments
 
-_TOKEN = re.compile(r'"(?:\\.|[^"\\\n])*+"|\w+|<<=|>>=|\.\.\.|->|::|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S')
+_TOKEN = re.compile(
+    r'"(?>(?:\\.|[^"\\\n])*)"|\w+|<<=|>>=|\.\.\.|->|::|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S'
+)
 _FORTRAN_COMMENT = re.compile(r"!(?!\$).*")
 _INSTRUCTION = re.compile(
     r"(?:^|[;{}:])\s*+(?:@\s*+!?\s*+\S++\s++)?[a-z][\w.:]*(?<!:)(?:[\s%\[{(][^;]*+)?(?=;)"

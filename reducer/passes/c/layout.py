@@ -7,7 +7,7 @@ from reducer.passes.c.model.program import Program
 from reducer.passes.c.model.syntax import LOOPS, Node, statements
 
 _TOKEN = re.compile(
-    r"""\w*+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\\n])*+')|\.?\d(?:[eEpP][-+]|[\w.'])*+|[\w$]++"""
+    r"""\w*+(?:"(?>(?:\\.|[^"\\])*)"|'(?>(?:\\.|[^'\\\n])*)')|\.?\d(?>(?:[eEpP][-+]|[\w.'])*)|[\w$]++"""
     r"|<<=|>>=|<=>|\.\.\.|->\*?|::|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S",
     re.S,
 )

@@ -26,11 +26,11 @@ LITERALS = frozenset({"number_literal", "char_literal", "true", "false", "null"}
 UNCERTAIN = "?"
 """The `operator` of a function definition that did not quite parse."""
 
-_STRING = r"""(?:"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+')"""
-_COMMENT = re.compile(rf"{_STRING}|(/\*.*?\*/|//(?:\\\n|[^\n])*+)", re.S)
-_PARENTHESES = r"\((?:[^()]|\((?:[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\))*+\)"
+_STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)')"""
+_COMMENT = re.compile(rf"{_STRING}|(/\*.*?\*/|//(?>(?:\\\n|[^\n])*))", re.S)
+_PARENTHESES = r"\((?>(?:[^()]|\((?>(?:[^()]|\((?>(?:[^()]|\([^()]*+\))*)\))*)\))*)\)"
 _HIDDEN = re.compile(
-    rf"{_STRING}|^[ \t]*+(?P<directive>#(?:\\\r?\n|[^\r\n])*+)"
+    rf"{_STRING}|^[ \t]*+(?P<directive>#(?>(?:\\\r?\n|[^\r\n])*))"
     rf"|\b(?P<attribute>__attribute(?:__)?\s*+{_PARENTHESES}|__extension__\b)",
     re.M,
 )
@@ -38,7 +38,7 @@ _TYPEDEF = re.compile(r"\btypedef\b[^;{(]*?(\w++)\s*+;|\busing\s++(\w++)\s*+=")
 _AMBIGUOUS_CAST = re.compile(r"(?:\b(?:return|case|else)|[^\w\s])\s*+(?=(\(\s*+(\w++)\s*+\))\s*+[-+*&(])")
 _IMPLICIT_INT = re.compile(
     r"(?:\A|[;}])\s*+(?:(?:static|inline)\s++|^)(?!(?:if|for|while|switch)\b)"
-    r"(?=\w++\s*+\([^;{}()]*+\)\s*+(?:\w[^;{}()]*+;\s*+)*+\{)",
+    r"(?=\w++\s*+\([^;{}()]*+\)\s*+(?>(?:\w[^;{}()]*+;\s*+)*)\{)",
     re.M,
 )
 _STANDS_ALONE = re.compile(
