@@ -22,7 +22,8 @@ _PATH = re.compile(r"""(?:(?<![\w./~)\]])(?:-[A-Za-z]+|\.{1,2}|~[\w.-]*)?)/[^\s"
 _SYSTEM_PATH = re.compile(r"(?:-[A-Za-z]+)?(?:/usr)?/(?:s?bin|lib\w*|include|share)/")
 _BUILDERS_FIELD = re.compile(r"--with-(?:pkgversion|bugurl)=(?:'[^'\n]*'|\S*)|(?<=^gcc version ).*", re.M)
 _C_PROSE = re.compile(
-    r"""^[ \t]*\#[ \t]*include[ \t]*<[^>\n]*>|"(?>(?:\\.|[^"\\\n])*)"|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?\*/""",
+    r"^[ \t]*\#[ \t]*include[ \t]*<[^>\n]*>|"
+    r""""(?>(?:\\.|[^"\\\n])*)"|'(?:\\.|[^'\\\n])'|//[^\n]*|/\*.*?\*/""",
     re.S | re.M,
 )
 _FORTRAN_PROSE = re.compile(r""""[^"\n]*"|'[^'\n]*'|!(?!\$).*""")

@@ -70,17 +70,17 @@ def test_a_harmless_read_of_an_unset_variable_stays_and_is_pointed_out(folder, s
     source = f"""/* {{ dg-options "-O2" }} */
 {ballast}
 int __attribute__ ((noipa))
-count_repeats (int *values, int n)
+add_successors (int *values, int n)
 {{
-  int last, repeats = 0, seen = 0;
+  int last, sum = 0, seen = 0;
   for (int i = 0; i < n; i++)
     {{
-      if (seen && last == values[i])
-        repeats++;
+      if (seen && last == 3)
+        sum += values[i];
       last = values[i];
       seen = values[i] > 0;
     }}
-  return repeats;
+  return sum;
 }}
 int values[] = {{ 3, 3, 4, 4 }};
 unsigned sink;
@@ -88,7 +88,7 @@ int
 main (void)
 {{
   sink = {" + ".join(f"mix{n} ({n})" for n in range(10))};
-  if (count_repeats (values, 4) != 2)
+  if (add_successors (values, 4) != 7)
     __builtin_abort ();
   return 0;
 }}
