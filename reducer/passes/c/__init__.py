@@ -95,6 +95,7 @@ SCHEDULE: Schedule = (
         edits(variables.merge_variables),
         edits(joins.join_declarations, Cleaning.NONE),
         edits(joins.join_initialisers, Cleaning.NONE),
+        edits(loops.halve_loops),
         edits(loops.count_down, Cleaning.NONE),
         edits(declarations.fold_records),
         constants.use_values_seen,

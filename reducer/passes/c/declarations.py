@@ -54,8 +54,8 @@ def delete_initialisers(program: Program) -> Iterator[Plan]:
     for run in chunks(statics):
         yield {node: (node.children[0],) for node in run}
     for node in sorted(program.nodes("initializer_list"), key=lambda node: -node.length):
-        for kept in dict.fromkeys((0, len(node.children) // 2, len(node.children) - 1)):
-            if node.children and (kept or not re.search(r"\[\s*\]", program[node.parent.children[0]])):
+        for kept in dict.fromkeys((1, len(node.children) // 2, len(node.children) - 1)):
+            if 0 < kept < len(node.children):
                 yield deletion(*node.children[kept:])
 
 

@@ -65,7 +65,7 @@ def drop_punctuation(program: Program) -> Iterator[Plan]:
             ):
                 plan |= substitution(node, value)
         elif node.parent not in plan and _is_idle_bracket(program, node):
-            plan[node] = (unwrapped(node),)
+            plan |= substitution(node, node)
     if plan:
         yield plan
 
@@ -154,7 +154,7 @@ def _is_idle_bracket(program: Program, node: Node) -> bool:
         return False
     if node.field == "function" or (inner.type == "identifier" and not program.symbol[inner].declarations):
         return False
-    return level_of(inner) >= needed_level(node)
+    return inner.parent is not node or level_of(inner) >= needed_level(node)
 
 
 def _is_idle_cast(program: Program, cast: Node, value: Node) -> bool:

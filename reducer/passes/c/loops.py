@@ -1,4 +1,4 @@
-"""Replace a loop by one turn of it."""
+"""Make loops shorter, or replace them by one turn."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,15 @@ def unwrap_loops(program: Program) -> Iterator[Plan]:
     for loop in sorted(program.nodes(*LOOPS - {"for_range_loop"}), key=lambda node: -node.length):
         if plan := single_turn(program, loop):
             yield plan
+
+
+def halve_loops(program: Program) -> Iterator[Plan]:
+    """Only the first half of a long count: a later start would make the text longer."""
+    for loop in program.nodes("for_statement"):
+        condition = loop.child("condition")
+        bound = condition.child("right") if condition and condition.operator in ("<", "<=") else None
+        if bound and program[bound].isdecimal() and int(program[bound]) > 3:
+            yield {bound: (str(int(program[bound]) // 2),)}
 
 
 def count_down(program: Program) -> Iterator[Plan]:

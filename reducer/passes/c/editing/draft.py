@@ -1,5 +1,6 @@
 """A program as it would be after some of its nodes were replaced."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
@@ -13,6 +14,8 @@ Piece = str | Node | Symbol
 Pieces = tuple[Piece, ...]
 Plan = Mapping[Node, Pieces]
 """What takes the place of each node: nothing deletes it.  A node among its own pieces is its old self."""
+_EFFECT = re.compile(r"=|\w \(")
+"""An assignment or a call, in new text."""
 
 
 def deletion(*nodes: Node) -> dict[Node, Pieces]:
@@ -88,9 +91,12 @@ class Draft:
     def is_pure(self, node: Node | None) -> bool:
         if node is None:
             return True
-        kept = [piece for piece in self.plan.get(node, (node,)) if isinstance(piece, Node)]
-        has_moved_in = self.has_moves and node in self.touched
-        return not has_moved_in and all(is_pure(self.program, piece) for piece in kept)
+        pieces = self.plan.get(node, (node,))
+        if (self.has_moves and node in self.touched) or any(
+            isinstance(piece, str) and _EFFECT.search(piece) for piece in pieces
+        ):
+            return False
+        return all(is_pure(self.program, piece) for piece in pieces if isinstance(piece, Node))
 
     def holds(self, node: Node) -> bool:
         """Whether the node would still be there, in its place or among the pieces of a node around it."""

@@ -82,7 +82,9 @@ class _Walker:
         if node is None:
             return live
         if node in self.draft.plan and not is_old_self:
-            for piece in reversed(self.draft.plan[node]):
+            pieces = self.draft.plan[node]
+            live = 0 if pieces[:1] in (("return ",), ("return;",)) else live
+            for piece in reversed(pieces):
                 if isinstance(piece, Node) and (is_statement(piece) or piece.type == "declaration"):
                     live = self.visit(piece, live, piece is node)
                 elif isinstance(piece, Node) and piece.type in ("pragma", "clause"):

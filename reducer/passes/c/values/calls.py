@@ -9,13 +9,21 @@ from reducer.passes.c.editing.finish import Cleaning, conclude
 from reducer.passes.c.model.effects import PRINTS, calls_to, is_pure_function, signals
 from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
 from reducer.passes.c.model.syntax import Node
-from reducer.passes.c.model.types import INTEGER, type_of
-from reducer.passes.c.values.observation import Run, Value, observed
+from reducer.passes.c.model.types import type_of
+from reducer.passes.c.values.observation import Run, observed
+from reducer.passes.c.values.value import Value
 from reducer.passes.edit import Edit, Subject
 
 _GROUPS = 16
 _LARGEST_GROUP = 8
-_FORMATS = {"int": "%d", "unsigned": "%u", "long": "%ld", "unsigned long": "%lu"}
+_FORMATS = {
+    "int": "%d",
+    "unsigned": "%u",
+    "long": "%ld",
+    "unsigned long": "%lu",
+    "float": "%a",
+    "double": "%a",
+}
 _CONSTRUCTS = {"omp": "target", "acc": "parallel"}
 _OFFLOADING = {"omp": ("target",), "acc": ("parallel", "kernels", "serial")}
 _COPIES_OUT = {"omp": "map(from: {})", "acc": "copyout({})"}
@@ -36,7 +44,8 @@ def isolate_calls(subject: Subject) -> Iterator[Edit]:
     calls = list(
         {_key(program, call): call for site in sites for call in _calls(program, run, site)}.values()
     )
-    size = min(-(-len(calls) // _GROUPS), _LARGEST_GROUP)
+    is_exact = not any(call.result.is_floating for call in calls)
+    size = min(-(-len(calls) // _GROUPS), _LARGEST_GROUP) if is_exact else 1
     groups = [calls[start : start + size] for start in range(0, len(calls), size)] if size > 1 else []
     singles = [[call] for call in calls]
     for group in (*singles[-2:], *groups, *singles[:-2]):
@@ -72,7 +81,7 @@ def _sites(program: Program) -> Iterator[Node]:
                     use = use.parent
                 if (
                     use.field == "function"
-                    and type_of(program, use.parent) == INTEGER
+                    and type_of(program, use.parent).is_number
                     and _is_global(program, use)
                 ):
                     yield use.parent
@@ -116,12 +125,9 @@ def _drivers(program: Program, group: list[Call]) -> Iterator[Pieces]:
     """A body for each way in which the program shows a failure."""
     pieces, result = group[0]
     if len(group) > 1:
-        bits = max(call.result.bits for call in group)
-        result = Value(sum(call.result.number for call in group) % (1 << bits), bits, is_signed=False)
-        pieces = (
-            Value(0, bits, False).typed_literal,
-            *(one for call in group for one in (" + ", *call.pieces)),
-        )
+        zero = Value(0, "unsigned long" if any(call.result.bits > 32 for call in group) else "unsigned")
+        result = zero._replace(number=sum(call.result.number for call in group) % (1 << zero.bits))
+        pieces = (zero.typed_literal, *(one for call in group for one in (" + ", *call.pieces)))
     start: Pieces = ()
     if family := _family(program):
         name = program.fresh_name()

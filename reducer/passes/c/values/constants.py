@@ -6,9 +6,11 @@ from reducer.passes.c.editing.draft import Plan
 from reducer.passes.c.editing.finish import finish_all
 from reducer.passes.c.editing.places import in_directed_header, substitution
 from reducer.passes.c.expressions import checked_value, replaceable
+from reducer.passes.c.model.effects import write_to
 from reducer.passes.c.model.program import Program, analyse
 from reducer.passes.c.model.syntax import LITERALS, Node, wrapped
-from reducer.passes.c.values.observation import Run, Value, observed
+from reducer.passes.c.values.observation import Run, observed
+from reducer.passes.c.values.value import Value
 from reducer.passes.edit import Edit, Subject
 
 
@@ -39,7 +41,9 @@ def _plans(program: Program, run: Run) -> Iterator[Plan]:
             )
             yield substitution(node, value.literal if is_converted else value.typed_literal)
     for symbol in program.symbols:
-        seen = {use: run.constant(use) for use in symbol.uses if use in run.visits}
+        seen = {
+            use: run.constant(use) for use in symbol.uses if use in run.visits and not write_to(program, use)
+        }
         if (
             seen
             and all(seen.values())

@@ -1,50 +1,24 @@
-"""One run on the host, with probes, that tells which statements ran and which integers they saw."""
+"""One run on the host, with probes, that tells which statements ran and which numbers they saw."""
 
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from importlib import resources
-from typing import NamedTuple
 
 from reducer.passes.c.editing.places import values
-from reducer.passes.c.model.effects import escapes
+from reducer.passes.c.model.effects import WRITES, escapes, target_of, write_to
 from reducer.passes.c.model.program import Program, analyse, arguments_of
 from reducer.passes.c.model.syntax import LISTS, LITERALS, Node, is_statement, unwrapped, wrapped
-from reducer.passes.c.model.types import INTEGER, type_of
+from reducer.passes.c.model.types import INTEGER, UNKNOWN, Type, type_of
+from reducer.passes.c.values.value import Value
 from reducer.passes.edit import Change, Subject, apply
 
 VISITS = 128
 """How many visits of each probe are seen."""
 _MOST_VALUES = 400
 """Beyond this many, probes would cost more time than they save: only calls and loops get them."""
-
-
-class Value(NamedTuple):
-    number: int
-    bits: int
-    is_signed: bool
-
-    @property
-    def type(self) -> str:
-        """After the integer promotions."""
-        if self.bits > 32:
-            return "long" if self.is_signed else "unsigned long"
-        return "int" if self.is_signed else "unsigned"
-
-    @property
-    def literal(self) -> str:
-        """One token that converts to the value, unless the value is a small negative one."""
-        if -0x8000 <= self.number < 1000:
-            return str(self.number)
-        return hex(self.number % (1 << self.bits))
-
-    @property
-    def typed_literal(self) -> str:
-        """An expression of the value's own type."""
-        suffix = "u" * (not self.is_signed) + "l" * (self.bits > 32)
-        if self.number == -(1 << self.bits - 1):
-            return f"({self.number + 1}{suffix} - 1)"
-        return (self.literal if self.number >= 0 else str(self.number)) + suffix
+_TYPES = {-32: "int", 32: "unsigned", -64: "long", 64: "unsigned long", 4: "float", 8: "double"}
+"""By the width that a probe prints."""
 
 
 class Run:
@@ -79,28 +53,33 @@ def observed(subject: Subject) -> Run | None:
 
 
 def _observe(program: Program, observe: Callable[[str], str | None]) -> Run | None:
-    probed = [*_statements(program), *_integers(program)]
-    output = observe(instrument(program, probed))
+    numbers = _numbers(program)
+    probed = [*_statements(program), *numbers]
+    output = observe(_instrument(program, probed, numbers))
     found = re.findall(r"^@probe (\d+) (-?\d+) (\d+)$", output or "", re.M)
     events = ((probed[int(index)], _value(int(bits), int(number))) for index, bits, number in found)
     return Run(events, probed) if found else None
 
 
-def _value(bits: int, number: int) -> Value:
-    return Value(number - (1 << 64) if bits < 0 and number >> 63 else number, abs(bits), bits < 0)
+def _value(width: int, bits: int) -> Value:
+    return Value(bits - (1 << 64) if width < 0 and bits >> 63 else bits, _TYPES.get(width, "unsigned long"))
 
 
-def instrument(program: Program, probed: list[Node]) -> str:
+def _instrument(program: Program, probed: list[Node], numbers: dict[Node, Type]) -> str:
     """The program without its parallelism, and with a probe on each of these nodes."""
-    marks: list[tuple[int, int, str]] = []
+    marks: list[tuple[int, float, str]] = []
+    # Where, in what order there, and what.  Closing marks come first, and inner ones stay inside.
     for index, node in enumerate(probed):
-        if not is_statement(node):
-            before, after = f" PROBE_VALUE ({index}, ", ")"
+        length: float = node.length
+        if node in numbers:
+            before, after = f" PROBE_{'INTEGER' if numbers[node] == INTEGER else 'FLOATING'} ({index}, ", ")"
+            if node in program.symbol and (write := write_to(program, node)):
+                before, node, length = f"({before}{program[node]}), ", write, write.length - 0.5
         elif node.parent.type in LISTS:
             before, after = f"PROBE_STATEMENT ({index})", ""
         else:
             before, after = f"{{ PROBE_STATEMENT ({index})", "}"
-        marks += (node.start, 2 * len(program.text) - node.length, before), (node.end, node.length, after)
+        marks += (node.start, 2 * len(program.text) - length, before), (node.end, length, after)
     marks.sort(key=lambda mark: mark[:2])
     text = apply(
         program.text,
@@ -131,39 +110,39 @@ def _statements(program: Program) -> Iterator[Node]:
                     yield node
 
 
-def _integers(program: Program) -> list[Node]:
-    """An argument is taken to be an integer if its parameter is one."""
-    passed = set()
+def _numbers(program: Program) -> dict[Node, Type]:
+    """An argument whose type we cannot tell is taken to have that of its parameter."""
+    passed: dict[Node, Type] = {}
     for function, symbol in program.functions.items():
         kinds = [type_of(program, name) for name in program.parameters(function)]
         for call in program.calls(symbol) or ():
-            pairs = zip(arguments_of(call), kinds, strict=False)
-            passed |= {unwrapped(argument) for argument, kind in pairs if kind == INTEGER} | {call}
-    found = [
-        node
-        for node in values(program, None)
-        if (type_of(program, node) == INTEGER or (node in passed and node.type != "call_expression"))
-        and (node.type not in LITERALS or node in passed)
-        and not _may_be_reference(program, node, passed)
-    ]
+            passed |= zip(map(unwrapped, arguments_of(call)), kinds, strict=False)
+            passed.setdefault(call, UNKNOWN)
+    found = {}
+    updates = (node for node in values(program, None) if node.type in WRITES and node.operator != "=")
+    updated = (target for node in updates if (target := target_of(node)) and target.type == "identifier")
+    for node in (*values(program, None), *updated):
+        own = type_of(program, node)
+        kind = passed.get(node, own) if own == UNKNOWN else own
+        if kind.is_number and (
+            node in passed or not (node.type in LITERALS or _may_be_reference(program, node))
+        ):
+            found[node] = kind
     if len(found) <= _MOST_VALUES:
         return found
-    return [node for node in found if node in passed or node.parent.parent.type == "for_statement"]
+    return {
+        node: kind
+        for node, kind in found.items()
+        if node in passed or node.parent.parent.type == "for_statement"
+    }
 
 
-def _may_be_reference(program: Program, node: Node, passed: set[Node]) -> bool:
+def _may_be_reference(program: Program, node: Node) -> bool:
     """A probe gives a copy, which neither a C++ reference nor a macro may expect."""
     parent = wrapped(node).parent
-    if parent.type == "argument_list" and node not in passed:
+    if parent.type == "argument_list":
         callee = program.callee(parent.parent)
         return (
-            program.is_cxx
-            or not callee
-            or (not callee.declarations and not callee.name.startswith("__builtin"))
+            program.is_cxx or not callee or not (callee.declarations or callee.name.startswith("__builtin"))
         )
-    return (
-        program.is_cxx
-        and node in program.symbol
-        and escapes(program, program.symbol[node])
-        and node not in passed
-    )
+    return program.is_cxx and node in program.symbol and escapes(program, program.symbol[node])

@@ -15,9 +15,10 @@ from reducer.passes.c.functions import only_call
 from reducer.passes.c.model.names import Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
 from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
-from reducer.passes.c.model.types import INTEGER, type_of
+from reducer.passes.c.model.types import type_of
 from reducer.passes.c.values.constants import constant_values
-from reducer.passes.c.values.observation import Run, Value, observed
+from reducer.passes.c.values.observation import Run, observed
+from reducer.passes.c.values.value import Value
 from reducer.passes.edit import Edit, Subject
 
 _TURNS = 6
@@ -120,8 +121,8 @@ def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int)
             index = declared.holder.parent.children.index(declared.holder)
             if call and value and index < len(arguments_of(call)):
                 draft.replace(arguments_of(call)[index], value.literal)
-        elif type_of(program, declared.name) == INTEGER:
-            value = value or Value(0, 32, is_signed=True)
+        elif type_of(program, declared.name).is_number:
+            value = value or Value(0, "int")
             specifier = declared.holder.child("type")
             inputs.append((program[specifier], symbol.name, value))
             draft.named.update(
