@@ -4,9 +4,10 @@ import re
 
 from interestingness.case import Case, Language
 from interestingness.directives.constructs import around, constructs_of, program_of
+from interestingness.directives.syntax import MAPPING_CLAUSES
 
 _ELEMENT = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*)\s*\[\s*(-?\d{1,18})\s*\]")
-_SECTION = re.compile(r"\w+\s*\[\s*(\d{0,18})\s*:\s*(\d{0,18})\s*\]")
+_SECTION = re.compile(r"\w+\s*\[\s*(\d{0,18})\s*(?::\s*(\d{0,18})\s*)?\]")
 
 
 def complaints(case: Case) -> frozenset[str]:
@@ -30,10 +31,12 @@ def complaints(case: Case) -> frozenset[str]:
         if extent is not None and not 0 <= index < extent:
             found.add("a constant subscript outside its array")
         clauses = [clause for each in around(constructs, position) for clause in each.directive.clauses]
-        for item in (item for clause in clauses for item in clause.items if item.variable == name):
+        mapped = [item for clause in clauses if clause.name in MAPPING_CLAUSES for item in clause.items]
+        for item in (item for item in mapped if item.variable == name):
             if section := _SECTION.match(item.text):
                 start = int(section[1] or 0)
-                end = start + int(section[2]) if section[2] else extent
+                length = "1" if section[2] is None else section[2]
+                end = start + int(length) if length else extent
                 if index < start or (end is not None and not index < end <= (extent or end)):
                     found.add(
                         "a constant subscript outside its array section, or a section outside its array"

@@ -91,15 +91,19 @@ def _apply(case: Case, path: Path) -> Case:
         raise UserError("a dg- comment puts a NUL in a flag or in the environment")
     if any(not name or "=" in name for name in variables):
         raise UserError("dg-set-target-env-var needs a variable's name, then its value")
+    scans = tuple(scan for words in arguments("dg-final") for scan in _scans(words[0], target))
+    action = _action(directives, target) or suite.default_action(
+        around.text, case.language, path.parent, scans
+    )
     return replace(
         case,
         flags=suite.apply_refusals([*supplied, *asked]),
-        action=_action(directives, target) or suite.default_action(around.text, case.language, path.parent),
+        action=action,
         extra_sources=tuple((source.name, text) for source, text in extras),
         environment=tuple(variables.items()),
         output_pattern="".join(patterns) if patterns else None,
         should_fail=bool(arguments("dg-shouldfail")),
-        scans=tuple(scan for words in arguments("dg-final") for scan in _scans(words[0], target)),
+        scans=scans,
     )
 
 

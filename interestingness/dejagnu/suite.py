@@ -115,12 +115,15 @@ def apply_refusals(flags: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def default_action(text: str, language: Language, folder: Path) -> str:
+def default_action(text: str, language: Language, folder: Path, scans: Sequence[Sequence[str]]) -> str:
     if folder.parts[-2:] == ("gcc.c-torture", "compile"):
         return "assemble"
-    if folder.name.startswith("libgomp.") or has_main_program(text, language):
+    if folder.name.startswith("libgomp."):
         return "run"
-    return "compile"
+    # A test that is there for its scans often has a main program that was never meant to link.
+    if scans and not any(re.match("scan-(?:offload|ltrans|wpa)-", scan[0]) for scan in scans):
+        return "compile"
+    return "run" if has_main_program(text, language) else "compile"
 
 
 def has_main_program(text: str, language: Language) -> bool:

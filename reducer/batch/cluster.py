@@ -113,7 +113,8 @@ class _Opaque:
 def open_runner(address: str, log: Callable[[str], None]) -> Iterator[ClusterRunner]:
     """Only connects: nothing listens.  For `tls://`, the certificates are those of Dask's configuration."""
     # What matters comes to us as an exception; Dask's own tracebacks would only clutter the log.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, AssertionError) as error:

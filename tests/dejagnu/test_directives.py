@@ -74,6 +74,7 @@ def test_selectors(selector, plain, offloading):
     [
         ("t.c", MAIN, "run"),
         ("t.c", "int domain (void);", "compile"),
+        ("t.c", comments("dg-final { scan-assembler x }") + MAIN, "compile"),
         ("t.c", comments("dg-do link") + MAIN, "link"),
         ("t.c", comments("dg-do run { target nvptx-*-* }", "dg-do compile { target arm-*-* }"), "run"),
         ("t.f90", "integer :: function\nfunction = 1\nend\n", "run"),

@@ -163,6 +163,7 @@ def test_what_makes_the_reload_a_bug_must_stay(folder, gcc16):
     assert "write to table" in verdict("out[2] =", "table[result] =").reason
     assert "outside its array" in verdict("table[32] =", "table[1] =").reason
     assert "section" in verdict("table[:32]", "table[:1]").reason
+    assert "section" in verdict("table[:32]", "table[1]").reason
 
 
 def test_a_readonly_reload_reduces_with_its_modifier_and_its_call(folder, gcc16, monkeypatch):
