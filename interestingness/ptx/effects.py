@@ -48,6 +48,8 @@ def has_result(instruction: Instruction) -> bool:
     first = instruction.operands[0]
     if instruction.opcode in ("bar", "barrier"):
         return "red" in instruction.suffixes
+    if instruction.opcode == "tcgen05":
+        return "ld" in instruction.suffixes
     if instruction.opcode == "call":
         return isinstance(first, Group)
     return isinstance(first, Name | Group)
@@ -69,6 +71,11 @@ def reads(instruction: Instruction) -> tuple[str, ...]:
     """The names read, the guard's too: registers, but also variables, functions and labels."""
     found = [name for operand in sources(instruction) for name in names(operand)]
     return tuple(dict.fromkeys([*found, instruction.guard.name] if instruction.guard else found))
+
+
+def accumulates(instruction: Instruction) -> bool:
+    """Whether it also reads the registers that it writes, though it names them once."""
+    return instruction.opcode == "wgmma"
 
 
 def reads_carry(instruction: Instruction) -> bool:

@@ -116,6 +116,8 @@ class Scope:
             targets = ()
         if opcode == "ret":
             reads = tuple(result.name for result in self.function.results)
+        if effects.accumulates(instruction):
+            reads += writes
         if effects.reads_carry(instruction):
             reads += (CARRY,)
         if effects.writes_carry(instruction):

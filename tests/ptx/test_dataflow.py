@@ -38,6 +38,8 @@ USE = "st.u32 [8], %r1;"
         ("mov.u32 %v.x, 1; mov.u32 %v.y, 1; st.v2.u32 [8], %v;", ""),
         (f"future.op %r1, 1; {USE}", ""),
         ("ld.param.u32 %r1, [n];", ""),
+        ("wgmma.mma_async {%r1}, 0, 0, 1;", "%r1"),
+        ("tcgen05.dealloc.b32 %r1, 32;", "%r1"),
     ],
 )
 def test_unset_reads(body, unset):

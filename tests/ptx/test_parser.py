@@ -11,9 +11,10 @@ from tests.conftest import EXAMPLES
 from tests.passes.ptx.support import SAMPLES
 
 FILES = sorted([*EXAMPLES.glob("*/*.ptx"), *SAMPLES.glob("*.ptx")])
-PIECES = """.entry .func .visible .section .reg .param .b32 .v2 .align .pragma .loc .branchtargets k %r %r1 <4>
-    ( ) { } [ ] ; , : | @ ! + - " // /* */ = 0 0x1 0f3F800000 1.5e3 bra brx ret call st.param ld mov.b32 _""".split()  # noqa: SIM905
-soup = st.lists(st.sampled_from([*PIECES, "\n", "\\", "\0", "é"]), max_size=30).map(" ".join)
+PIECES = """.entry .func .visible .section .reg .param .b32 .v2 .align .pragma .loc .branchtargets
+    k %r %r1 <4> ( ) { } [ ] ; , : | @ ! + - " // /* */ = 0 0x1 0f3F800000 1.5e3
+    bra brx ret call st.param ld mov.b32 _"""
+soup = st.lists(st.sampled_from([*PIECES.split(), "\n", "\\", "\0", "é"]), max_size=30).map(" ".join)
 
 
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.name)

@@ -48,7 +48,8 @@ def replace_operands(subject: Subject) -> Iterator[Edit]:
     for routine in load(subject.text).routines:
         for index in reversed(routine.nodes):
             instruction = routine.instruction(index)
-            for position in range(effects.has_result(instruction), len(instruction.operands)):
+            positions = range(effects.has_result(instruction), len(instruction.operands))
+            for position in positions if effects.is_known(instruction) else ():
                 for operand in _list_plainer(routine, index, position):
                     changed = registers.with_operand(instruction, position, operand)
                     edit = Draft(routine).replace(index, changed).finish()

@@ -221,7 +221,7 @@ def _find_origin(step: Step) -> Origin:
     return Origin.VARYING if _UNIFORM_REGISTERS.isdisjoint(effects.reads(instruction)) else Origin.UNIFORM
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=16)
 def _find_merged(routine: Routine) -> dict[str, set[str]]:
     """For each label, the registers whose value there depends on the way taken, and so is no constant."""
     spans: dict[str, tuple[int, int]] = {}

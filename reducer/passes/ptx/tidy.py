@@ -23,14 +23,19 @@ from interestingness.ptx.syntax import (
     Operand,
     Variable,
 )
-from reducer.passes.edit import Change, apply
+from reducer.passes.edit import Change, Subject, apply
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.program import Routine, load
+from reducer.passes.ptx.trivia import delete_debugging
 
 __all__ = ["TIDY", "initialise_registers"]
 
 _INTEGER_PREFIXES = {1: "%p", 8: "%rb", 16: "%rs", 32: "%r", 64: "%rd", 128: "%rq"}
 _FLOAT_PREFIXES = {"f32": "%f", "f64": "%fd"}
+
+
+def strip_debugging(case: Case) -> str:
+    return apply(case.text, next(delete_debugging(Subject(case)), ()))
 
 
 def rename(case: Case) -> str:
@@ -77,7 +82,7 @@ def lay_out(case: Case) -> str:
     return text if len(parse(text).functions) == len(module.functions) else case.text
 
 
-TIDY: tuple[Callable[[Case], str], ...] = (rename, rename_kernel, lay_out)
+TIDY: tuple[Callable[[Case], str], ...] = (strip_debugging, rename, rename_kernel, lay_out)
 
 
 def _lay_out_body(text: str, function: Function) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from interestingness.ptx import effects
 from interestingness.ptx.launch import Argument
@@ -15,7 +16,8 @@ from reducer.passes.ptx.path import Step, Value
 from reducer.passes.ptx.program import Routine
 from reducer.passes.ptx.run import Run, observe
 
-_MOST_NEW_ARGUMENTS = 32
+_MOST_PARAMETERS = 256
+"""All of a kernel's parameters must fit into 4 KiB."""
 
 
 def use_constants(subject: Subject) -> Iterator[Edit]:
@@ -47,7 +49,8 @@ def _list_hidden(subject: Subject, from_buffer: bool) -> Iterator[Edit]:
         values = _find_steady_values(run).get(kernel, {})
         indices = [index for index in values if values[index].width > 1 and _has_inputs(kernel, index)]
         for chunk in chunks(indices):
-            yield from _hide(run, kernel, {index: values[index] for index in chunk}, from_buffer)
+            if from_buffer or len(chunk) + len(run.launch.arguments) <= _MOST_PARAMETERS:
+                yield from _hide(run, kernel, {index: values[index] for index in chunk}, from_buffer)
 
 
 def _has_inputs(routine: Routine, index: int) -> bool:
@@ -59,7 +62,7 @@ def _hide(run: Run, kernel: Routine, values: dict[int, Value], from_buffer: bool
     for index, target in targets.items():
         draft.replace(index, parse_instruction(f"mov.b{values[index].width} {target}, 0;"))
     needed = [index for index in values if index in draft.kept] if draft.finish() else []
-    if not 0 < len(needed) <= _MOST_NEW_ARGUMENTS:
+    if not needed:
         return
     stem, pointer = run.program.fresh("in"), run.program.fresh("%in")
     size = max(32, *(values[index].width for index in needed)) // 8
@@ -92,6 +95,7 @@ def _add_arguments(run: Run, kernel: Routine, stem: str, added: Sequence[Argumen
     return run.program.relaunch(launch), *signatures
 
 
+@lru_cache(maxsize=1)
 def _find_steady_values(run: Run) -> dict[Routine, dict[int, Value]]:
     """The instructions with one result that was always the same, and is no address."""
     seen: dict[tuple[Routine, int], list[Value]] = {}

@@ -19,7 +19,7 @@ from reducer.passes.ptx.run import Run, observe
 _SMALL = 16
 """So few steps that every window and cone is worth a test."""
 _MOST_WINDOWS = 48
-_WIDEST = 600
+_MOST_CONES = 600
 
 
 class _Graph:
@@ -42,16 +42,14 @@ class _Graph:
 
     def windows(self) -> Iterator[Sequence[int]]:
         """Overlapping runs of steps, the shortest first."""
-        count = len(self.order)
-        size = (
-            1 if count <= _SMALL // 2 else 2 if count <= _SMALL else min(max(6, count // 8 + 1), _WIDEST // 4)
-        )
-        while size < min(count, _WIDEST):
-            stride = 1 if count <= _SMALL else size // 2
-            starts = dict.fromkeys([*range(0, count - size, stride), count - size])
+        count, widest = len(self.order), len(self.run.program.places)
+        is_small = count <= _SMALL
+        size = 1 + (count > _SMALL // 2) if is_small else max(6, min(count // 8 + 1, widest // 4))
+        while size < min(count, widest):
+            starts = dict.fromkeys([*range(0, count - size, 1 if is_small else size // 2), count - size])
             yield from self._rank([self.order[start : start + size] for start in starts])[:_MOST_WINDOWS]
-            size += 1 if size < 4 else size // 2 if count <= _SMALL else size
-        if 0 < count < _WIDEST:
+            size += max(size // 2, 1) if is_small else size
+        if 0 < count < widest:
             yield self.order
 
     def cones(self) -> Iterator[Sequence[int]]:
@@ -59,7 +57,7 @@ class _Graph:
         operations = self.run.subject.operations
         tips = [each for each in self.order if not operations or self._mnemonic(each) in operations]
         for depth in (1, 2, 3) if len(self.order) <= _SMALL else (2, 4):
-            cones = self._rank([self._cone(tip, depth) for tip in tips[:_WIDEST]])
+            cones = self._rank([self._cone(tip, depth) for tip in tips[:_MOST_CONES]])
             yield from cones if len(cones) <= 2 * _SMALL else ()
 
     def gaps(self) -> Iterator[Sequence[int]]:

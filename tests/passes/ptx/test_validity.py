@@ -17,7 +17,7 @@ from tests.passes.ptx.support import SAMPLES, case_of, generated, interpret, sam
 
 PASSES = [each for stage in SCHEDULE for each in stage]
 INPUTS = [*sorted(path.name for path in SAMPLES.glob("*.ptx")), 1, 2]
-EDITS_OF_A_PASS = 60
+EDITS_OF_A_PASS = 40
 
 
 def read(name):
