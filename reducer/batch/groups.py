@@ -76,7 +76,7 @@ def _family(entry: Entry) -> object:
     if not _core(entry):
         # An abort or a bare signal says nothing of its cause, and a merged bug would be a hidden one.
         return entry.folder or entry.label
-    is_narrow = any(map(_NARROW.search, (*entry.operations, *entry.mnemonics)))
+    is_narrow = any(map(_NARROW.search, entry.operations or entry.mnemonics))
     # One wrong value makes this test abort and that one print.
     has_own_symptom = entry.kind == Kind.JIT_CRASH or _UNLIKE_A_WRONG_VALUE.search(entry.signature)
     return entry.kind, entry.blame, entry.failing, is_narrow, entry.signature if has_own_symptom else ""

@@ -25,6 +25,8 @@ class Job:
     """The test's name for a person."""
     path: Path | None
     failure: logs.Failure | None = None
+    is_named: bool = False
+    """Whether the user named this very file, and so wants it tested whatever its selectors say."""
 
     @property
     def key(self) -> str:
@@ -59,7 +61,8 @@ def collect(paths: Sequence[Path], baseline: Path | None, output: Path) -> list[
     for path in paths:
         for job in _find(path, baseline, output):
             if earlier := jobs.get(job.key):
-                job = replace(earlier, failure=_merge(earlier.failure, job.failure))
+                is_named = earlier.is_named or job.is_named
+                job = replace(earlier, failure=_merge(earlier.failure, job.failure), is_named=is_named)
             jobs[job.key] = job
             if len(jobs) > MOST_JOBS:
                 raise UserError(f"{path}: a batch takes at most {MOST_JOBS:,} tests")
@@ -83,7 +86,7 @@ def _find(path: Path, baseline: Path | None, output: Path) -> Iterator[Job]:
     elif path.suffix in logs.SUFFIXES:
         yield from (Job(failure.test, failure.path, failure) for failure in logs.failures(path, baseline))
     else:
-        yield Job(str(path), Path(os.path.abspath(path)))
+        yield Job(str(path), Path(os.path.abspath(path)), is_named=True)
 
 
 def _walk(root: Path, output: Path) -> Iterator[Path]:
@@ -112,7 +115,8 @@ def load(job: Job, options: Options) -> Loaded | Entry:
             assert job.path
             is_source = loading.find_language(job.path.name) not in (Language.PTX, None)
             cases = [loading.load(job.path, options.flags * is_source, None if is_source else options.launch)]
-            if reason := is_source and directives.why_unsupported(cases[0], text.read(job.path)):
+            may_skip = is_source and not job.is_named
+            if reason := may_skip and directives.why_unsupported(cases[0], text.read(job.path)):
                 return Entry(job.label, Status.SKIPPED, f"DejaGnu would not run it: {reason}")
     except UserError as error:
         return Entry(

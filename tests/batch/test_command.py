@@ -30,13 +30,15 @@ def test_a_mixed_folder(sandbox):
     sandbox.put("in/passes.ptx", KERNEL.replace("popc", "not"))
     sandbox.put("in/empty.c", "")
     sandbox.put("in/alloca.c", "/* { dg-require-effective-target alloca } */\n" + RUNS)
+    sandbox.put("in/named.c", "/* { dg-require-effective-target alloca } */\n" + RUNS)
     sandbox.put("in/notes.txt", "not a test")
-    output, errors = sandbox.run("batch", "in", "in/a/same.ptx", *HAS_POPC, "--json")
+    output, errors = sandbox.run("batch", "in", "in/a/same.ptx", "in/named.c", *HAS_POPC, "--json")
     summary = sandbox.summary()
     assert json.loads(output)["cases"] == summary["cases"]
     assert {case["label"]: case["status"] for case in summary["cases"]} == {
         **dict.fromkeys(("in/a/same.ptx", "in/b/same.ptx", odd), "reduced"),
         "in/passes.ptx": "passes",
+        "in/named.c": "passes",
         "in/empty.c": "broken",
         "in/alloca.c": "skipped",
     }

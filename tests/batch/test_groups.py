@@ -28,7 +28,7 @@ EXPECTED = [
     [wrong("abs", "abs.s16 cvt.s32.s16", size=45), wrong("abs, then mad", "abs.s16 mad.lo.s32")],
     [
         wrong("min and max", "max.s32 min.u32 neg.s32", size=90),
-        wrong("more", "max.s32 min.s32 neg.s32 or.b32", size=99),
+        wrong("more", "max.s32 min.s32 neg.s32 or.b32", size=99, mnemonics=("ld.u16",)),
     ],
     [wrong("from -O2", "max.s32 min.u32 neg.s32", failing=(2, 3, 4))],
     [wrong("untraced", "")],
