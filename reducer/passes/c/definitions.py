@@ -7,7 +7,7 @@ from reducer.passes.c.editing.places import substitution
 from reducer.passes.c.model.effects import is_pure, signals
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, remembered
-from reducer.passes.c.model.syntax import Node, is_listed, is_statement, wrapped
+from reducer.passes.c.model.syntax import Node, is_listed, is_statement, with_template, wrapped
 from reducer.passes.c.model.types import type_of
 from reducer.passes.chunks import chunks
 
@@ -103,9 +103,7 @@ def without(program: Program, symbols: Sequence[Symbol]) -> Plan:
     plan: dict[Node, Pieces] = {}
     for symbol in symbols:
         for declared in symbol.declarations:
-            holder = declared.holder
-            while holder.parent.type == "template_declaration":
-                holder = holder.parent
+            holder = with_template(declared.holder)
             plan[declared.declarator if holder.type in ("declaration", "field_declaration") else holder] = ()
     doomed = {name for node in plan for name in program.names_in(node)}
     for symbol in symbols:

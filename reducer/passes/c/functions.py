@@ -8,34 +8,44 @@ from reducer.passes.c.editing.places import splice, substitution
 from reducer.passes.c.model.effects import is_pure, write_to
 from reducer.passes.c.model.names import Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
-from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, wrapped
+from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, with_template, wrapped
 from reducer.passes.c.model.types import VOID, result_type, type_of
 from reducer.passes.edit import Change, Edit, Subject
 
 
 def inline_functions(program: Program) -> Iterator[Plan]:
-    """Those that are called once.  Constant arguments become globals, which keeps them from being folded."""
+    """Those that are called once, and return only at their end."""
     for function, symbol in program.functions.items():
-        call, body = only_call(program, symbol), body_of(function)
-        returns = [node for node in function.walk() if node.type == "return_statement"] if call else []
-        if (
-            not call
-            or not program.is_prototyped(function)
-            or function.contains(call)
-            or returns not in ([], body[-1:])
-        ):
-            continue
-        bound = list(zip(_parameters(program, function), arguments_of(call), strict=False))
-        result = returns[0].children[-1] if returns and returns[0].children else None
-        rest = body[: len(body) - len(returns)]
-        gone = deletion(*(_with_template(declared.holder) for declared in symbol.declarations))
-        is_constant = bound and not any(program.names_in(argument) for _, argument in bound)
-        if is_constant and program.runs and (plan := _unfolding(program, function, call, (), rest, result)):
-            yield {**gone, **plan, _with_template(function): _declarations(bound)}
-        if result and not rest and (uses := _substitutions(program, bound)) is not None:
-            yield {**gone, **uses, **substitution(call, result)}
-        elif plan := _unfolding(program, function, call, _declarations(bound), rest, result):
-            yield {**gone, **plan}
+        call = only_call(program, symbol)
+        if call and program.is_prototyped(function) and not function.contains(call):
+            returns = [node for node in function.walk() if node.type == "return_statement"]
+            if returns in ([], body_of(function)[-1:]):
+                gone = deletion(*(with_template(declared.holder) for declared in symbol.declarations))
+                yield from ({**gone, **plan} for plan in _inlinings(program, function, call) if plan)
+
+
+def _inlinings(program: Program, function: Node, call: Node) -> Iterator[Plan]:
+    """Constant arguments become globals first, which keeps them from being folded."""
+    bound = list(zip(_parameters(program, function), arguments_of(call), strict=False))
+    body, result = body_of(function), None
+    if body and body[-1].type == "return_statement":
+        result = next(iter(body.pop().children), None)
+    steps = tuple(piece for node in body for piece in (node, "\n"))
+    if bound and program.runs and not any(program.names_in(argument) for _, argument in bound):
+        outside = {with_template(function): _declarations(bound)}
+        if plan := _unfolding(program, function, call, steps, result):
+            yield {**plan, **outside}
+        # A result that is stored cannot be folded into the comparison that checks it.
+        first, name = bound[0][0], program.parameters(function)[0]
+        is_alike = program[first.child("type")] == program[function.child("type")]
+        if result and result.children and name and is_alike and name.parent is first:
+            stored = (*steps, program.symbol[name], " = ", result, ";\n")
+            if plan := _unfolding(program, function, call, stored, program.symbol[name]):
+                yield {**plan, **outside}
+    if result and not body and (uses := _substitutions(program, bound)) is not None:
+        yield {**uses, **substitution(call, result)}
+    else:
+        yield _unfolding(program, function, call, (*_declarations(bound), *steps), result)
 
 
 def delete_parameters(program: Program) -> Iterator[Plan]:
@@ -125,10 +135,6 @@ def _parameters(program: Program, function: Node) -> list[Node]:
     return [node for node in parameters.children if program[node] != "void"] if parameters else []
 
 
-def _with_template(node: Node) -> Node:
-    return node.parent if node.parent.type == "template_declaration" else node
-
-
 def _declarations(bound: list[tuple[Node, Node]]) -> Pieces:
     return tuple(piece for parameter, value in bound for piece in (parameter, " = ", value, ";\n"))
 
@@ -145,9 +151,9 @@ def _substitutions(program: Program, bound: list[tuple[Node, Node]]) -> Plan | N
 
 
 def _unfolding(
-    program: Program, function: Node, call: Node, start: Pieces, body: list[Node], result: Node | None
+    program: Program, function: Node, call: Node, moved: Pieces, result: Node | Symbol | None
 ) -> Plan:
-    """The body before the statement that holds the call, and the result in the place of the call."""
+    """What is moved goes before the statement that holds the call, and the result in the place of the call."""
     statement = next(
         (node for node in call.ancestors() if is_statement(node) or node.type == "declaration"), None
     )
@@ -161,9 +167,8 @@ def _unfolding(
     }
     if not own.isdisjoint(program[name] for name in program.names_in(caller)):
         return {}
-    moved = (*start, *(piece for node in body for piece in (node, "\n")))
     if wrapped(call).parent is statement and statement.type == "expression_statement":
-        has_effect = result and not is_pure(program, result)
+        has_effect = isinstance(result, Node) and not is_pure(program, result)
         return splice(statement, (*moved, result, ";") if result and has_effect else moved)
     if result is None or (statement.pragmas and statement.type != "expression_statement"):
         return {}

@@ -6,6 +6,7 @@ def test_constant_arguments_become_globals_before_they_are_folded():
         "inline_functions",
         "int f (int a) { return -a; } int main (void) { return 2 * f (3); }",
         "int a = 3; int main (void) { return 2 * -a; }",
+        "int a = 3; int main (void) { a = -a; return 2 * a; }",
         "int main (void) { return 2 * -3; }",
     )
 

@@ -7,7 +7,7 @@ from reducer.passes.c.editing.liveness import original_flow, trace_flow
 from reducer.passes.c.model.effects import is_pure, target_of, write_to
 from reducer.passes.c.model.names import Declared, Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, arguments_of, remembered
-from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node, is_listed
+from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node, is_listed, with_template
 from reducer.passes.c.model.types import UNKNOWN, declared_type
 
 OPENS_REGION = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
@@ -40,7 +40,7 @@ def touched_functions(draft: Draft) -> list[Node]:
 
 def drop_declarator(draft: Draft, declared: Declared) -> None:
     if declared.holder.type in ("function_definition", "alias_declaration"):
-        _drop_declaration(draft, declared.holder)
+        draft.replace(with_template(declared.holder))
     else:
         draft.replace(declared.declarator)
         _drop_if_empty(draft, declared.holder)
@@ -61,7 +61,7 @@ def _drop_if_empty(draft: Draft, holder: Node) -> None:
         if specifier and specifier.type in TAGGED and _declares_names(draft, specifier):
             draft.replace(holder, specifier, ";")
         else:
-            _drop_declaration(draft, holder)
+            draft.replace(with_template(holder))
 
 
 def drop_parameter(draft: Draft, function: Symbol, index: int) -> None:
@@ -167,6 +167,9 @@ def _drop_if_unused(draft: Draft, symbol: Symbol) -> None:
         return
     if not gone.issuperset(_real_uses(program, symbol)) or not _may_go(draft, symbol):
         return
+    edited = (store for store in _stores(program, symbol) if store in draft.plan or store in draft.touched)
+    if any(_is_read_in(draft, store, symbol) for store in edited):
+        return
     for store in _stores(program, symbol):
         write = store.children[-1]
         if program.names_in(write)[0] not in gone:
@@ -188,7 +191,16 @@ def _drop_if_unused(draft: Draft, symbol: Symbol) -> None:
         elif all(map(draft.is_deleted, holder.parent.all("declarator"))) and not _declares_names(
             draft, holder
         ):
-            _drop_declaration(draft, holder.parent)
+            draft.replace(with_template(holder.parent))
+
+
+def _is_read_in(draft: Draft, store: Node, symbol: Symbol) -> bool:
+    """Whether it is a store no more, and yet a part of it that names the variable has survived."""
+    program, write = draft.program, store.children[-1]
+    is_undone = store in draft.plan or (write in draft.plan and " = " not in draft.plan[write])
+    return is_undone and any(
+        program.symbol[name] is symbol and name not in draft.gone for name in program.names_in(store)
+    )
 
 
 def _may_go(draft: Draft, symbol: Symbol) -> bool:
@@ -231,9 +243,3 @@ def _declares_names(draft: Draft, specifier: Node) -> bool:
         if is_exported and any(use not in draft.gone and not specifier.contains(use) for use in symbol.uses):
             return True
     return False
-
-
-def _drop_declaration(draft: Draft, holder: Node) -> None:
-    while holder.parent.type == "template_declaration":
-        holder = holder.parent
-    draft.replace(holder)

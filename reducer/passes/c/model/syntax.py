@@ -174,6 +174,12 @@ def wrapped(node: Node) -> Node:
     return node
 
 
+def with_template(declaration: Node) -> Node:
+    while declaration.parent.type == "template_declaration":
+        declaration = declaration.parent
+    return declaration
+
+
 def _mask(text: str, nodes: list[Node], mark: str = "") -> str:
     pieces: list[str] = []
     position = 0
