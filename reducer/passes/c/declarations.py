@@ -49,6 +49,7 @@ def delete_initialisers(program: Program) -> Iterator[Plan]:
         for symbol, declared in program.declared(Kind.VARIABLE)
         if declared.value
         and not is_automatic(program, symbol)
+        and not (program.is_cxx and program.has_specifier(declared.holder, "const", "constexpr"))
         and not re.search(r"\[\s*\]", program[declared.declarator.children[0]])
     ]
     for run in chunks(statics):

@@ -123,7 +123,9 @@ def _without_use(program: Program, use: Node) -> Plan:
     while use.field in ("name", "field"):
         use = use.parent
     node = wrapped(use)
-    while _is_object(node):
+    while _is_object(node) or (
+        node.parent.type == "binary_expression" and type_of(program, node.parent).shape
+    ):
         node = wrapped(node.parent)
     statement = next((above for above in node.ancestors() if is_statement(above)), None)
     if statement and statement.type == "expression_statement" and _is_spare(program, statement, node):

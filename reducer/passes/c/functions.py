@@ -153,7 +153,7 @@ def _substitutions(program: Program, bound: list[tuple[Node, Node]]) -> Plan | N
 def _unfolding(
     program: Program, function: Node, call: Node, moved: Pieces, result: Node | Symbol | None
 ) -> Plan:
-    """What is moved goes before the statement that holds the call, and the result in the place of the call."""
+    """What is moved goes before the statement that holds the call, and the result in its place."""
     statement = next(
         (node for node in call.ancestors() if is_statement(node) or node.type == "declaration"), None
     )

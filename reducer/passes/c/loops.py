@@ -35,22 +35,34 @@ def count_down(program: Program) -> Iterator[Plan]:
             continue
         if not start and not update:
             yield {loop: ("while (", condition, ") ", body)}
-        first = start.child("declarator") if start and start.type == "declaration" else start
-        if (
-            not start
-            or not first
-            or not update
-            or len(first.children) != 2
-            or update.type != "update_expression"
-        ):
-            continue
-        counter = program.symbol.get(first.children[0])
-        turns = first.children[1] if update.operator == "--" else condition.child("right")
-        if counter and turns and not any(map(body.contains, counter.uses)):
-            declared: Pieces = (start.children[0], " ") if first is not start else ()
-            yield splice(
-                loop, (*declared, first.children[0], " = ", turns, "; while (", counter, "--) ", body)
-            )
+        elif (counted := counter_of(program, loop)) and update and update.type == "update_expression":
+            name, first = counted
+            counter = program.symbol[name]
+            turns = first if update.operator == "--" else condition.child("right")
+            is_declared = start is not None and start.type == "declaration"
+            has_namesake = any(one.name == counter.name and one is not counter for one in program.symbols)
+            if (
+                start
+                and turns
+                and not any(map(body.contains, counter.uses))
+                and not (is_declared and has_namesake)
+            ):
+                specifier = (start.children[0], " ") if is_declared else ()
+                yield splice(loop, (*specifier, name, " = ", turns, "; while (", counter, "--) ", body))
+
+
+def counter_of(program: Program, loop: Node) -> tuple[Node, Node] | None:
+    """The name and the value in a `for` loop's initialiser, if that sets just one variable."""
+    start = loop.child("initializer")
+    if start and start.type == "declaration" and len(start.all("declarator")) == 1:
+        start = start.child("declarator")
+    if (
+        start
+        and (start.type == "init_declarator" or start.operator == "=")
+        and start.children[0] in program.symbol
+    ):
+        return start.children[0], start.children[-1]
+    return None
 
 
 def single_turn(program: Program, loop: Node) -> Plan:

@@ -1,6 +1,7 @@
 """Make a plan into an edit that leaves a valid program, or refuse it."""
 
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 
@@ -12,7 +13,7 @@ from reducer.passes.c.model.effects import is_automatic, signals, write_to
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program, analyse
 from reducer.passes.c.model.types import UNKNOWN, VOID, declared_type, result_type
-from reducer.passes.edit import Edit, Pass, Subject
+from reducer.passes.edit import Change, Edit, Pass, Subject
 
 Planner = Callable[[Program], Iterable[Plan]]
 
@@ -58,7 +59,21 @@ def conclude(draft: Draft, cleaning: Cleaning = Cleaning.NEW) -> Edit:
         return ()
     for symbol in symbols:
         _mend_aggregate(draft, symbol)
-    return render(draft)
+    edit = render(draft)
+    return (
+        ()
+        if any(_splits_conditional(program, change) for change in edit if program.has_conditionals)
+        else edit
+    )
+
+
+def _splits_conditional(program: Program, change: Change) -> bool:
+    depth = 0
+    for word in re.findall(r"^[ \t]*#[ \t]*(if|el|endif)", program.code[change.start : change.end], re.M):
+        if not depth and word != "if":
+            return True
+        depth += (word == "if") - (word == "endif")
+    return depth > 0
 
 
 def is_silenced(draft: Draft) -> bool:

@@ -68,6 +68,10 @@ class Program:
         return next((node for node, symbol in self.functions.items() if symbol.name == "main"), None)
 
     @functools.cached_property
+    def has_conditionals(self) -> bool:
+        return any(re.match(r"#\s*if", self[node]) for node in self.directives)
+
+    @functools.cached_property
     def words(self) -> frozenset[str]:
         return frozenset(re.findall(r"\w+", self.code))
 

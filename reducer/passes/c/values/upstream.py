@@ -14,7 +14,7 @@ from reducer.passes.c.editing.places import substitution
 from reducer.passes.c.functions import only_call
 from reducer.passes.c.model.names import Kind, Symbol, parameters_of
 from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
-from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
+from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements, with_template
 from reducer.passes.c.model.types import type_of
 from reducer.passes.c.values.constants import constant_values
 from reducer.passes.c.values.observation import Run, observed
@@ -159,7 +159,7 @@ def _fed(draft: Draft, function: Node, inputs: list[Input]) -> Edit:
         _prepend(draft, arguments, ", ".join(value.literal for *_, value in inputs))
     elif inputs:
         lines = "".join(f"{kind} {name} = {value.literal};\n" for kind, name, value in inputs)
-        draft.replace(function, lines, function)
+        draft.replace(with_template(function), lines, with_template(function))
     return conclude(draft, Cleaning.NONE)
 
 
