@@ -64,6 +64,8 @@ def judge(path: Path, options: argparse.Namespace, gpu: Gpu | None, deadline: fl
             outcome = run(interpreter)
         except (CannotJudge, NotForwarded) as error:
             return path, "cannot judge", str(error)
+    if not outcome.launches:
+        return path, "launch nothing", ""
     faults = [f"{each.kind}: {each}" for each in interpreter.findings if each.severity is Severity.UNDEFINED]
     has_latitude = any(each.severity is Severity.LATITUDE for each in interpreter.findings)
     if outcome.ending is Ending.JIT_ERROR:

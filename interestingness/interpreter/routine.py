@@ -30,7 +30,18 @@ _NEVER_FALLS_THROUGH = frozenset({"bra", "brx", "ret", "exit", "trap", "brkpt"})
 
 
 class Block:
-    __slots__ = ("cost", "index", "items", "plain", "rank", "routine", "runs", "steps", "translations")
+    __slots__ = (
+        "cost",
+        "index",
+        "items",
+        "plain",
+        "rank",
+        "routine",
+        "runs",
+        "steps",
+        "traced",
+        "translations",
+    )
 
     def __init__(self, routine: Routine, index: int) -> None:
         self.routine, self.index = routine, index
@@ -41,6 +52,7 @@ class Block:
         """A numbered step for each instruction, then one that gives the next block if the last does not."""
         self.steps: list[tuple[int, Step]] = []
         """The same, or one step that does the work of all."""
+        self.traced: list[tuple[int, Step]] | None = None
         self.cost = self.runs = 0
         self.rank = -1
 

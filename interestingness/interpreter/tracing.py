@@ -1,7 +1,5 @@
 """Steps that also fill the trace.  Runs without one never come here."""
 
-from functools import lru_cache
-
 from interestingness.interpreter.operands import Step
 from interestingness.interpreter.routine import ENDS_BLOCK, Block
 from interestingness.interpreter.threads import Strand
@@ -13,8 +11,9 @@ _MOST_STEPS = 200_000
 _TRACING_WORK = 4
 
 
-@lru_cache(maxsize=1 << 12)
 def traced_steps(block: Block) -> list[tuple[int, Step]]:
+    if block.traced:
+        return block.traced
     steps = [
         (at, _traced(block, position, translation, instruction.opcode in ENDS_BLOCK))
         for at, ((position, instruction, _), translation) in enumerate(
@@ -23,7 +22,8 @@ def traced_steps(block: Block) -> list[tuple[int, Step]]:
     ]
     if block.items[-1][0] == block.routine.function.end - 1:
         steps.pop()  # The return that a closing brace implies is no statement.
-    return steps + block.plain[len(steps) :]
+    block.traced = steps + block.plain[len(steps) :]
+    return block.traced
 
 
 def _known(value: Value, lane: int) -> int | None:
