@@ -48,14 +48,21 @@ def _list_regions(subject: Subject, for_many: bool) -> Iterator[Edit]:
             is_short = len(indices) <= _SHORT
             if is_short and parts != 2:
                 continue
-            for span in _list_ends(routine, indices) if is_short else _list_spans(indices, parts):
-                mnemonics = {routine.instruction(index).mnemonic for index in span if index in routine.nodes}
-                if not subject.operations or not mnemonics.isdisjoint(subject.operations):
-                    region = _Region(
-                        run, routine, span, for_many, Feed.COMPACT if is_short else Feed.FAITHFUL
-                    )
-                    if excerpt := region.build():
-                        yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
+            spans = _list_ends(routine, indices) if is_short else list(_list_spans(indices, parts))
+            for span in _rank(routine, spans, set(subject.operations)):
+                region = _Region(run, routine, span, for_many, Feed.COMPACT if is_short else Feed.FAITHFUL)
+                if excerpt := region.build():
+                    yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
+
+
+def _rank(routine: Routine, spans: list[range], operations: set[str]) -> list[range]:
+    """Those with most of the bug's operations first, and not those with none."""
+
+    def count(span: range) -> int:
+        nodes = (routine.nodes[index] for index in span if index in routine.nodes)
+        return len(operations.intersection(node.instruction.mnemonic for node in nodes))
+
+    return sorted(filter(count, spans), key=count, reverse=True) if operations else spans
 
 
 def _list_spans(ran: list[int], parts: int) -> Iterator[range]:

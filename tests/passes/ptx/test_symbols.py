@@ -22,3 +22,8 @@ def test_one_function_is_kept_with_what_it_calls():
     texts = results(keep_one_function, HEADER + ".func a { ret; }\n.func b { call a; }\n.func c { trap; }\n")
     assert HEADER + ".func c { trap; }\n" in texts
     assert HEADER + ".func a { ret; }\n.func b { call a; }\n" in texts
+
+
+def test_a_mark_inside_a_function_is_deleted_once():
+    text = kernel("", before=".func f {\n// BEGIN FUNCTION DEF: f\nret; }")
+    assert results(delete_unused_symbols, text) == [kernel("").replace("64\n\n", "64\n", 1)]
