@@ -95,12 +95,12 @@ def _delete(program: Program, names: Collection[str], uses: dict[str, set[str]])
 def erase_definitions(unit: Unit, names: Collection[str]) -> Iterator[Change]:
     """With the comments that mark them for the linker."""
     module = unit.module
-    parts = sorted((each.start, each.end) for each in (*module.functions, *module.statements))
+    parts = [(each.start, each.end) for each in module.functions] + [each[:2] for each in module.statements]
     yield from (unit.erase(each.start, each.end) for each in module.functions if each.name in names)
     for start, end, node in module.statements:
         if isinstance(node, Declaration) and any(each.name in names for each in node.variables):
             rest = " ".join(f"{each};" for each in node.variables if each.name not in names)
             yield unit.change(start, end, rest) if rest else unit.erase(start, end)
-    for (_, start), (end, _) in pairwise([(0, 0), *parts, (len(module.text), 0)]):
+    for (_, start), (end, _) in pairwise([(0, 0), *sorted(parts), (len(module.text), 0)]):
         marks = _MARKER.finditer(module.text, start, end)
         yield from (unit.change(*found.span(), "") for found in marks if found[1] in names)
