@@ -102,8 +102,11 @@ SCHEDULE: Schedule = (
         upstream.hide_values,
         iterations.pick_iterations,
     ),
+    # For a bug that needs some of what the clean-up removes, and the last few characters.
     (
         edits(statements.delete_statements, Cleaning.NONE),
+        edits(expressions.hoist_operands, Cleaning.NONE),
+        edits(definitions.delete_unused_locals),
         edits(expressions.shorten_literals),
         edits(definitions.delete_last_function),
         edits(regions.name_targets),

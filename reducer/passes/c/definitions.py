@@ -98,6 +98,17 @@ def delete_unused(program: Program) -> Iterator[Plan]:
         yield deletion(*run)
 
 
+def delete_unused_locals(program: Program) -> Iterator[Plan]:
+    """A few at a time, for when the bug needs one of the things that `sweep` removes."""
+    unused = [
+        declared.declarator
+        for symbol, declared in program.declared(Kind.VARIABLE, Kind.TYPEDEF)
+        if symbol.function and not symbol.uses
+    ]
+    for run in chunks(unused):
+        yield deletion(*run)
+
+
 def without(program: Program, symbols: Sequence[Symbol]) -> Plan:
     """A use goes with its statement if that can be spared, and else becomes a constant."""
     plan: dict[Node, Pieces] = {}

@@ -6,15 +6,15 @@ from reducer.passes.c.editing.draft import Pieces, Plan
 from reducer.passes.c.model.effects import write_to
 from reducer.passes.c.model.names import Kind, Symbol
 from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import Node, statements
+from reducer.passes.c.model.syntax import Node
 
 
 def join_declarations(program: Program) -> Iterator[Plan]:
     """`int a; int b;` becomes `int a, b;`: all neighbours at once, and then each local with the globals."""
     runs: list[list[Node]] = []
-    for block in program.nodes("translation_unit", "compound_statement"):
+    for block in program.nodes("translation_unit", "compound_statement", "field_declaration_list"):
         previous = None
-        for node in statements(block):
+        for node in block.children:
             if (
                 previous
                 and _is_alike(program, previous, node)
@@ -31,7 +31,7 @@ def join_declarations(program: Program) -> Iterator[Plan]:
         if (
             host
             and host.start < node.start
-            and node.parent is not host.parent
+            and node.parent.type == "compound_statement"
             and _can_be_global(program, node)
         ):
             yield _joining(host, [node])
@@ -75,9 +75,14 @@ def _follows(program: Program, first: Node, second: Node) -> bool:
 
 def _specifiers(program: Program, node: Node) -> str:
     """Of a declaration that can share them."""
-    declarators = node.all("declarator") if node.type == "declaration" and not node.pragmas else []
+    declarators = node.all("declarator") if node.type.endswith("declaration") and _is_joinable(node) else []
     spelling = program.code[node.start : declarators[0].start] if declarators else ""
     return "" if "{" in spelling or "auto" in spelling.split() else spelling
+
+
+def _is_joinable(declaration: Node) -> bool:
+    """Nothing follows its declarators, as a width would."""
+    return not declaration.pragmas and all(child.field == "declarator" for child in declaration.children[-1:])
 
 
 def _is_alike(program: Program, first: Node, second: Node) -> bool:

@@ -36,7 +36,8 @@ def delete_checks(subject: Subject) -> Iterator[Edit]:
 def _deletable(program: Program, block: Node) -> list[Node]:
     found = [node for node in statements(block) if is_statement(node) or node.type in ("pragma", "ERROR")]
     is_function = block.parent.type == "function_definition" and block.parent is not program.main
-    if found and is_function and found[-1].type == "return_statement" and found[-1].children:
+    endings = [node.type == "return_statement" and bool(node.children) for node in found[-2:]]
+    if is_function and endings[-1:] == [True] and endings != [True, True]:
         found.pop()
     if program.is_atomic(block):
         return []

@@ -11,7 +11,7 @@ from reducer.passes.c.model.program import Program
 from reducer.passes.c.model.syntax import Node
 from reducer.passes.edit import Change, apply
 
-_LETTERS = {Kind.FUNCTION: "fgh", Kind.TAG: "SRU", Kind.TYPEDEF: "TVW", Kind.FIELD: "xyz", Kind.LABEL: "L"}
+_LETTERS = {Kind.FUNCTION: "fgh", Kind.TAG: "SRU", Kind.TYPEDEF: "TVW", Kind.FIELD: "xyzw", Kind.LABEL: "L"}
 _COUNTERS, _VARIABLES = "ijk", "abcdepqrstuvw"
 
 

@@ -64,6 +64,10 @@ def test_the_sweep_follows_chains_of_unused_things():
     )
 
 
+def test_unused_locals_go_without_the_rest_of_the_sweep():
+    check("delete_unused_locals", "void f (int a) { int b; }", "void f (int a) { }")
+
+
 def test_what_a_macro_names_stays():
     check("sweep", "#define A a\nint a;\nint main (void) { return A; }")
 

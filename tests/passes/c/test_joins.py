@@ -5,6 +5,10 @@ def test_neighbours_share_their_type():
     check("join_declarations", "int a = 1; int *b; long c;", "int a = 1, *b; long c;")
 
 
+def test_fields_do_too_unless_they_have_a_width():
+    check("join_declarations", "struct S { int x; int y; int z : 1; };", "struct S { int x, y; int z : 1; };")
+
+
 def test_a_local_joins_the_globals():
     check(
         "join_declarations",

@@ -21,6 +21,11 @@ def test_no_function_loses_its_result():
     check("delete_statements", "int f (int a) { if (a) return 1; else return 2; }")
 
 
+def test_a_return_that_cannot_be_reached_may_go():
+    text = "int f (void) { return 1; return 2; }"
+    check("delete_statements", text, "int f (void) { return 2; }", "int f (void) { return 1; }")
+
+
 def test_the_last_abort_goes_only_by_its_own_pass():
     text = "int a; int main (void) { if (a) __builtin_abort (); }"
     check("delete_statements", text)
