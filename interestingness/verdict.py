@@ -17,6 +17,7 @@ from interestingness.ptx.syntax import split_image
 from interestingness.sampling import follow, sample
 from interestingness.symptoms import list_symptoms
 from interestingness.toolchain.build import Status
+from interestingness.toolchain.wrapping import ADVICE
 from interestingness.user_test import object_to_user_test, require_runnable_test
 
 _WRAPPED = "It was built inside `declare target` by the offload compiler; a stand-alone one may differ."
@@ -94,6 +95,8 @@ def _detect(evidence: Evidence) -> Bug | None:
 def _explain_absence(evidence: Evidence) -> Bug:
     case, lab = evidence.case, evidence.lab
     if evidence.build.status is Status.REJECTED:
+        if ADVICE in evidence.build.signature:
+            raise UserError(f"{case.name}: {evidence.build.signature}")
         errors = [line for line in evidence.build.log.splitlines() if "rror" in line][:5]
         raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
     absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"

@@ -106,7 +106,7 @@ class Reduction:
     ) -> None:
         self.original, self.lab, self.watcher, self.started = original, lab, watcher, started
         self.limit = options.time_limit or math.inf
-        self.store = store.Store(folder, _identify(original.case, options, lab))
+        self.store = store.Store(folder, identify(original.case, options, lab))
         self.checkpoint = self.store.checkpoint
         self.earlier_seconds = self.checkpoint.seconds
         self.notes: list[str] = []
@@ -153,9 +153,8 @@ class Reduction:
         is_resumed = stored is not None and phase.shrinker.attempt(stored)
         if not is_resumed:
             # The fields say what the comments did, and a reduced test prints other values.
-            bare = replace(strip_directives(start.case), output_pattern=None)
-            if not phase.shrinker.attempt(bare):
-                phase.shrinker.attempt(strip_directives(start.case))
+            phase.trials.adopt(bare := strip_directives(start.case))
+            phase.shrinker.attempt(replace(bare, output_pattern=None))
         note_change(phase.trials)
         if not (is_resumed and name in checkpoint.finished):
             checkpoint.finished = [each for each in checkpoint.finished if each == "source" != name]
@@ -205,7 +204,7 @@ def _examine_kernel(kernel: Case, lab: Lab, source: Bug) -> Bug | None:
     return bug if handover.is_same_in_ptx(bug, source) else None
 
 
-def _identify(case: Case, options: Options, lab: Lab) -> dict[str, str]:
+def identify(case: Case, options: Options, lab: Lab) -> dict[str, str]:
     def digest(value: object) -> str:
         return store.digest(json.dumps(value).encode())
 

@@ -2,8 +2,8 @@
 """Runs a folder of GCC's self-checking tests, such as gcc.c-torture/execute, through the interpreter.
 
 With a GPU, only tests that pass on it at JIT -O0 count; without one, every test that builds is taken to pass.
-A test is `flagged` if it passes but the interpreter finds undefined behaviour in its PTX, which needs a look:
-some tests do rely on it.  Exits with 1 if any test is `wrong`.
+A test is `flagged` if it passes but the interpreter finds undefined behaviour in its PTX, or that it prints an
+address; some tests do.  Exits with 1 if any test is `wrong`.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
 from interestingness.errors import UserError
 from interestingness.execution import run_main
+from interestingness.interpreter.addresses import find_dependence
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.machine import BUDGET, Interpreter
 from interestingness.loading import find_language, load
@@ -70,7 +71,9 @@ def judge(path: Path, options: argparse.Namespace, gpu: Gpu | None, deadline: fl
     has_latitude = any(each.severity is Severity.LATITUDE for each in interpreter.findings)
     if outcome.ending is Ending.JIT_ERROR:
         return path, "cannot judge", outcome.detail
-    if not outcome.succeeded or (real and real != outcome and not has_latitude):
+    if real and real != outcome and outcome.succeeded and not faults:
+        faults = list(map(str, filter(None, [find_dependence(run, outcome, interpreter.steps)])))
+    if not outcome.succeeded or (real and real != outcome and not (has_latitude or faults)):
         return path, "wrong", "; ".join([str(outcome), *faults])
     return (path, "flagged", faults[0]) if faults else (path, "agree", "")
 

@@ -15,7 +15,11 @@ from interestingness.toolchain import host
 
 KIND, RANK = Kind.WRONG_CODE, 70
 _UNOPTIMISED = ("-O0",)
-_ASKS_THE_RUNTIME = re.compile(r"\b(?:omp_(?:get|is|in|target)|acc|__builtin_goacc|__builtin_acc)_\w+", re.I)
+_ASKS_THE_RUNTIME = re.compile(
+    r"\b(?:omp_(?:get|is|in|target)|acc|__builtin_goacc|__builtin_acc)_\w+"
+    r"|declare\s+variant|metadirective|device_type",
+    re.I,
+)
 """Such a program may rightly compute something else on the host than on the device."""
 
 

@@ -6,7 +6,8 @@ that directly and embed the PTX with the assembler.  Whatever looks unfamiliar s
 """
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -100,12 +101,15 @@ def _learn(job: Job, command: Words, arguments: str, driver: Words, accelerator:
         tuple(compiling),
         objects,
         replace(generate, words=tuple(word for word in generate.words if not word.startswith("@"))),
-        (
-            assemble,
-            replace(link, words=tuple(assemble.output if w.startswith("@") else w for w in link.words)),
-        ),
+        (assemble, replace(link, words=tuple(_expand_response_files(job, link.words)))),
         replace(host_link, words=(*host_link.words, str(table))),
     )
+
+
+def _expand_response_files(job: Job, words: Words) -> Iterator[str]:
+    """The linker's holds the libraries that the user or the language asked for, beside the object."""
+    for word in words:
+        yield from shlex.split(job.read(word[1:])) if word.startswith("@") else [word]
 
 
 def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build | None:

@@ -63,7 +63,7 @@ class Offload(Toolchain):
             ]
         # As in libgomp's own test suite.
         device = [NO_VERIFY, *["-lgfortran"] * (case.language is Language.FORTRAN), "-lm"]
-        command += ["-no-pie", *map(self._for_device, device)]
+        command += [*["-no-pie"] * ("-shared" not in flags), *map(self._for_device, device)]
         if runtime := find_runtime_folder(self.driver):
             # As DT_RPATH, which also holds for the plug-in that libgomp loads.
             command += ["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker", runtime]

@@ -56,7 +56,7 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
     """What is known already, unless something that it rests on has changed."""
     cases, options = task.loaded.cases, task.options
     lab = pipeline.equip(cases[0], options, gpu)
-    conditions = pipeline._identify(cases[0], options, lab)
+    conditions = pipeline.identify(cases[0], options, lab)
     # The job's own digest covers its includes too, and is the same on every host.
     del conditions["input"]
     folder = name_folder(cases[0].name, task.key, task.loaded.digest, conditions)

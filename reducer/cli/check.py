@@ -16,7 +16,7 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
         from reducer import handover, pipeline
         from reducer.cli.inputs import load_case
 
-        bug = pipeline.check(load_case(arguments, options), options, wait_for_gpu())
+        bug = pipeline.check(*load_case(arguments, options), wait_for_gpu())
     if arguments.json:
         print(json.dumps(handover.describe(bug), indent=1))
     else:

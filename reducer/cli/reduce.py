@@ -18,7 +18,7 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
         from reducer.engine.size import size, unit
         from reducer.passes.schedule import schedule_for
 
-        case = load_case(arguments, options)
+        case, options = load_case(arguments, options)
         folder = arguments.output or Path(f"{Path(case.name).stem}.reduced")
         with store.locked(folder):
             try:

@@ -45,7 +45,7 @@ exec {client} "${{1:-$file}}" \\
 
 
 def run(arguments: argparse.Namespace, options: Options) -> int:
-    case = load_case(arguments, options)
+    case, options = load_case(arguments, options)
     with open_gpu(min(options.jobs, 4), options.device) as gpu:
         bug = pipeline.check(case, options, gpu)
     if not bug.is_reducible:

@@ -9,6 +9,7 @@ _TOKEN = re.compile(
     r'"(?>(?:\\.|[^"\\\n])*)"|\w+|<<=|>>=|\.\.\.|->|::|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S'
 )
 _FORTRAN_COMMENT = re.compile(r"!(?!\$).*")
+_LINE_DIRECTIVE = re.compile(r"\.(?:loc|file)\b.*")
 _INSTRUCTION = re.compile(
     r"(?:^|[;{}:])\s*+(?:@\s*+!?\s*+\S++\s++)?[a-z][\w.:]*(?<!:)(?:[\s%\[{(][^;]*+)?(?=;)"
 )
@@ -23,7 +24,7 @@ def unit(language: Language) -> str:
 def size(case: Case) -> int:
     """Instructions of PTX, or tokens of source."""
     if case.language is Language.PTX:
-        return len(_INSTRUCTION.findall(blank_comments(case.text)))
+        return len(_INSTRUCTION.findall(_LINE_DIRECTIVE.sub("", blank_comments(case.text))))
     is_fortran = case.language is Language.FORTRAN
     return len(
         _TOKEN.findall(_FORTRAN_COMMENT.sub("", case.text) if is_fortran else blank_comments(case.text))
@@ -31,7 +32,7 @@ def size(case: Case) -> int:
 
 
 def sort_key(case: Case) -> Key:
-    """Size, then words and flags, then visible characters, then length, then the alphabet."""
+    """Size, then flags, then visible characters, then length, then the alphabet."""
     text = " ".join((case.text, *case.flags))
     words = text.split()
     return size(case), len(case.flags), sum(map(len, words)), len(text), text

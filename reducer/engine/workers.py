@@ -1,5 +1,6 @@
 """Processes that reach verdicts side by side."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -70,6 +71,9 @@ def retry(task: Callable[[], T]) -> T:
 
 def _settle(parent: int) -> None:
     scratch.die_with(parent)
+    # Otherwise a third of the interpreter's time goes in collecting garbage.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
     # Only the parent answers Ctrl-C.  A handler, unlike SIG_IGN, is not passed on to the programs we start.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

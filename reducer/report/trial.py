@@ -30,7 +30,9 @@ def loosen(limits: Limits, timeout: float) -> Limits:
     build, host, jit, run = (
         min(_SLACK * seconds, timeout) for seconds in (limits.build, limits.host, limits.jit, limits.run)
     )
-    return replace(limits, build=build, host=host, jit=jit, run=run, steps=None)
+    return replace(
+        limits, build=build, host=host, jit=jit, run=run, steps=limits.steps and _SLACK * limits.steps
+    )
 
 
 def attempt(experiment: Callable[[], T]) -> T | None:

@@ -126,6 +126,8 @@ def _try(text: str, ptx: Reproducer, lab: Lab) -> Twin | None:
         known = {finding.kind for finding in bug.findings}
         if any(finding.kind not in known for finding in evidence.interpretation.faults):
             return None
+        if bug.interpretable and evidence.interpretation.outcome is None:
+            return None
         outcome = evidence.run(good)
         if not ends_alike(outcome, bug.expected) or verdict.shows(evidence, bug) is not False:
             return None

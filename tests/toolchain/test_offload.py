@@ -131,3 +131,15 @@ def test_the_shortcut_s_program_runs_on_the_gpu(name):
             settings = {"GOMP_DEBUG": "1", "ACC_DEVICE_TYPE": "nvidia"}
             run = process.run([built.executable], folder, 60, environment=settings, memory=None)
             assert run.output == b"42\n" and b"launch" in run.errors, (way, run.status, run.errors[-2000:])
+
+
+def test_later_builds_link_the_same_device_libraries_as_the_first(folder):
+    case = Case(
+        "stops.f90", "!$acc parallel\nstop 3\n!$acc end parallel\nend\n", Language.FORTRAN, ("-fopenacc",)
+    )
+    images = []
+    for name in ("first", "later"):
+        (folder / name).mkdir()
+        images.append(find_toolchain(case).build(case, folder / name, 60).image)
+    assert "FUNCTION DEF: _gfortran_stop_numeric" in images[0]
+    assert images[1] == images[0]
