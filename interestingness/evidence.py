@@ -185,7 +185,8 @@ class Evidence:
             except (CannotJudge, forwarding.NotForwarded) as error:
                 obstacle = str(error)
             if outcome and outcome.ending is Ending.JIT_ERROR:
-                outcome, obstacle = None, outcome.detail
+                obstacle = outcome.detail
+                outcome = None
             seconds = time.thread_time() - started
             return Interpretation(outcome, tuple(machine.findings), obstacle, machine.steps, seconds)
 

@@ -2,8 +2,8 @@
 """Runs a folder of GCC's self-checking tests, such as gcc.c-torture/execute, through the interpreter.
 
 With a GPU, only tests that pass on it at JIT -O0 count; without one, every test that builds is taken to pass.
-A test is `flagged` if it passes but the interpreter finds undefined behaviour in its PTX, or that it prints an
-address; some tests do.  Exits with 1 if any test is `wrong`.
+A test is `flagged` if it passes but the interpreter finds undefined behaviour in its PTX, or that it prints
+an address; some tests do.  Exits with 1 if any test is `wrong`.
 """
 
 import argparse

@@ -1,19 +1,16 @@
 """What a source file does with its variables, as far as its syntax tree tells."""
 
 import functools
-import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import Enum, Flag, auto
 from typing import ClassVar, NamedTuple
 
-import tree_sitter
 from tree_sitter import Node
 
 from interestingness.case import Case, Language
 from interestingness.directives import syntax
-
-_GRAMMARS = {Language.C: "c", Language.CXX: "cpp", Language.FORTRAN: "fortran"}
+from interestingness.grammars import parse_bytes
 
 
 class Effect(Flag):
@@ -55,12 +52,6 @@ class Access(NamedTuple):
     """The visible routine that has the effect."""
 
 
-@functools.cache
-def _parser(language: Language) -> tree_sitter.Parser:
-    grammar = importlib.import_module(f"tree_sitter_{_GRAMMARS[language]}")
-    return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
-
-
 def nodes_between(root: Node, start: int, end: int, *types: str) -> Iterator[Node]:
     """The nodes of these types that overlap the range, in source order."""
     stack = [root]
@@ -95,7 +86,7 @@ class Program(ABC):
         for directive in self.directives:
             plain[directive.start : directive.end] = b" " * (directive.end - directive.start)
         self.plain = bytes(plain.lower() if case.language is Language.FORTRAN else plain).decode()
-        self.root = _parser(case.language).parse(self.plain.encode() + b"\n").root_node
+        self.root = parse_bytes(self.plain.encode() + b"\n", case.language)
         self._scopes: dict[Node, dict[str, Variable]] = {}
         self._accesses: dict[tuple[int, int], list[Access]] = {}
 

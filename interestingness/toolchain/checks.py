@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from interestingness.case import Case, Language
+from interestingness.directives.forms import is_fixed
 from interestingness.toolchain.sources import strip_comments
 
 Span = tuple[int, int]
@@ -61,11 +62,6 @@ def find_checks(case: Case) -> list[Check]:
     return checks
 
 
-def is_fixed_form(case: Case) -> bool:
-    by_suffix = case.suffix.lower() in (".f", ".for", ".ftn", ".fpp")
-    return "-ffixed-form" in case.flags or (by_suffix and "-ffree-form" not in case.flags)
-
-
 def _find_in_c(source: str) -> Iterator[Check]:
     code = _C_HIDDEN.sub(
         lambda m: (" " if m[0].lstrip()[0] == "#" else "$") * len(m[0]), strip_comments(source)
@@ -107,10 +103,7 @@ def _find_in_fortran(case: Case) -> Iterator[Check]:
         keyword = re.fullmatch(r"[ \t]*(if[ \t]*)", code[line:opening], re.I)
         if opening < 0 or not keyword or _is_pure(code, line):
             continue
-        if (
-            is_fixed_form(case)
-            and not end <= line + len(code[line:].partition("\n")[0].rstrip()) <= line + 72
-        ):
+        if is_fixed(case) and not end <= line + len(code[line:].partition("\n")[0].rstrip()) <= line + 72:
             continue
         condition = _trim(blanked, (opening + 1, end - 1))
         joiners = [m for m in _find_outermost(code, condition, _FORTRAN_OPERATOR) if m[0].lower() == ".or."]

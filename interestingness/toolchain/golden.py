@@ -15,7 +15,8 @@ from fractions import Fraction
 
 from interestingness import text
 from interestingness.case import Case, Language
-from interestingness.toolchain.checks import Check, Span, find_checks, is_fixed_form
+from interestingness.directives.forms import is_fixed
+from interestingness.toolchain.checks import Check, Span, find_checks
 
 _KIND = (
     "(__builtin_classify_type (golden__) == 8 ? 'f' : __builtin_classify_type (golden__) != 1 ? 0"
@@ -159,7 +160,7 @@ def _instrument_fortran(case: Case, checks: Sequence[Check], pieces: Sequence[st
 
 
 def _continue_line(case: Case) -> str:
-    return "\n     &" if is_fixed_form(case) else "&\n&"
+    return "\n     &" if is_fixed(case) else "&\n&"
 
 
 def _fit(case: Case, span: Span, spelling: str) -> str:
@@ -167,7 +168,7 @@ def _fit(case: Case, span: Span, spelling: str) -> str:
     if case.language is not Language.FORTRAN:
         return spelling
     line = case.text[case.text.rfind("\n", 0, span[0]) + 1 :].partition("\n")[0]
-    room = (72 if is_fixed_form(case) else 132) - len(line.partition("!")[0].rstrip())
+    room = (72 if is_fixed(case) else 132) - len(line.partition("!")[0].rstrip())
     # Other constants on the line may grow too.
     growth = (len(spelling) - (span[1] - span[0])) + 24 * line.lower().count(".or.")
     return spelling if growth <= room else _continue_line(case).join(["", spelling, ""])

@@ -8,8 +8,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tree_sitter import Node
+
 from interestingness import text
 from interestingness.case import Case, Language, Model
+from interestingness.grammars import parse_bytes
 from interestingness.outcome import Ending, Outcome
 from interestingness.toolchain import native
 from interestingness.toolchain.base import OUTPUT, Toolchain
@@ -121,9 +124,6 @@ def _has_fma() -> bool:
 
 def _order_arguments(source: str) -> str:
     """The same C, with arguments evaluated from left to right, as on nvptx but not on x86."""
-    import tree_sitter
-    import tree_sitter_c
-
     data = text.encode(source)
 
     def has_effect(node: "Node") -> bool:
@@ -148,8 +148,8 @@ def _order_arguments(source: str) -> str:
             place = child.end_byte
         return b"".join([*pieces, data[place : node.end_byte]])
 
-    tree = tree_sitter.Parser(tree_sitter.Language(tree_sitter_c.language())).parse(data)
+    root = parse_bytes(data, Language.C)
     try:
-        return text.decode(rewrite(tree.root_node))
+        return text.decode(rewrite(root))
     except RecursionError:
         return source

@@ -11,6 +11,8 @@ _PACKAGES = {Language.C: "c", Language.CXX: "c", Language.FORTRAN: "fortran", La
 
 def schedule_for(case: Case) -> Schedule:
     schedule: Schedule = importlib.import_module(f"reducer.passes.{_PACKAGES[case.language]}").SCHEDULE
+    if case.language in (Language.C, Language.CXX):
+        schedule += ((importlib.import_module("reducer.passes.tokens").delete_tokens,),)
     if case.model is Model.PLAIN:
         return schedule
     directives = importlib.import_module("reducer.passes.directives").PASSES

@@ -1,32 +1,19 @@
 """Syntax trees of C, C++ and Fortran, whose byte offsets are offsets into the text."""
 
 import functools
-import importlib
 from collections.abc import Iterator
 
-import tree_sitter
 from tree_sitter import Node
 
 from interestingness.case import Language
+from interestingness.grammars import parse_bytes
 from reducer.passes.edit import Change
-
-_GRAMMARS = {
-    Language.C: "tree_sitter_c",
-    Language.CXX: "tree_sitter_cpp",
-    Language.FORTRAN: "tree_sitter_fortran",
-}
-
-
-@functools.cache
-def _parser(language: Language) -> tree_sitter.Parser:
-    grammar = importlib.import_module(_GRAMMARS[language])
-    return tree_sitter.Parser(tree_sitter.Language(grammar.language()))
 
 
 @functools.lru_cache(maxsize=4)
 def parse(text: str, language: Language) -> Node:
     """The root.  What does not parse becomes ERROR nodes; a character outside ASCII is seen as `?`."""
-    return _parser(language).parse(text.encode("ascii", errors="replace")).root_node
+    return parse_bytes(text.encode("ascii", errors="replace"), language)
 
 
 def walk(node: Node, *types: str) -> Iterator[Node]:

@@ -3,6 +3,7 @@ import pickle
 import pytest
 
 from interestingness import process, scratch
+from interestingness.case import Case, Language
 from interestingness.device.forwarding import run_offloaded
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.syntax import split_image
