@@ -34,7 +34,8 @@ Rewrite = Callable[[str], str]
 _DEFAULT_LIMITS = Limits()
 _MOST_THREADS = 32
 _FAULT_SECONDS = 1.5
-"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang."""
+"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang.  The first run
+allows for that, since the second keeps every other worker waiting."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,10 @@ def in_parallel(function: Callable[[T], U], items: Iterable[T]) -> list[U]:
     """For work that waits on other processes."""
     threads = ThreadPoolExecutor(_MOST_THREADS)
     try:
-        return list(threads.map(function, items))
+        results = list(threads.map(function, items))
+        # No thread may be left when the judges are forked.
+        threads.shutdown()
+        return results
     finally:
         # On Ctrl-C, do not wait for a kernel that hangs.
         threads.shutdown(wait=False, cancel_futures=True)
@@ -145,7 +149,9 @@ class Evidence:
         assert gpu, "only a GPU runs at a level"
         for alone in (False, True):
             try:
-                with gpu.open(replace(limits, run=limits.run + _FAULT_SECONDS * alone), alone) as machine:
+                with gpu.open(
+                    replace(limits, run=limits.run + _FAULT_SECONDS * (not alone)), alone
+                ) as machine:
                     used = _Rewriting(machine, self.build.own, rewrite) if rewrite else machine
                     outcome = self.run_on(used, level, limits)
             except forwarding.NotForwarded:

@@ -1,6 +1,7 @@
 """`--test`: the user's own condition, run as C-Vise runs one."""
 
 from interestingness import process, text
+from interestingness.dejagnu.directives import strip_directives, with_header
 from interestingness.errors import UserError
 from interestingness.evidence import Evidence
 
@@ -26,7 +27,9 @@ def _run(evidence: Evidence) -> process.Finished | None:
     def run() -> process.Finished:
         case, folder = evidence.case, evidence.make_folder()
         path = folder / (evidence.lab.input_name or case.name)
-        for name, content in (*case.extra_sources, (path.name, case.text)):
+        # The test may well read the flags from the file, as it could from the input.
+        whole = case.text if strip_directives(case) != case else with_header(case)
+        for name, content in (*case.extra_sources, (path.name, whole)):
             text.write(folder / name, content)
         command = ["/bin/sh", "-c", f'{evidence.lab.test} "$1"', "sh", str(path)]
         return process.run(command, folder, evidence.lab.timeout, memory=None)

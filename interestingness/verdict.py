@@ -8,6 +8,7 @@ from interestingness import running, validity
 from interestingness.bug import Blame, Bug, Kind, Limits, Verdict
 from interestingness.case import Case
 from interestingness.comparison import passes
+from interestingness.dejagnu.directives import strip_directives
 from interestingness.errors import MissingTool, NeedsGpu, UserError
 from interestingness.evidence import Evidence
 from interestingness.lab import Lab
@@ -42,7 +43,9 @@ def triage(case: Case, lab: Lab) -> Bug:
             complaints=bug.complaints | validity.find_static_complaints(evidence),
             checks=(*bug.checks, *validity.describe_static_checks(evidence)),
             kept=tuple(
-                _squeeze(line) for line in case.text.split("\n") if lab.keep and re.search(lab.keep, line)
+                _squeeze(line)
+                for line in strip_directives(case).text.split("\n")
+                if lab.keep and re.search(lab.keep, line)
             ),
             reasons=bug.reasons + (_WRAPPED,) * (bug.blame is Blame.GCC and _is_wrapped(evidence)),
             limits=limits,
