@@ -54,16 +54,11 @@ def drop_punctuation(program: Program) -> Iterator[Plan]:
     """Parentheses and casts that say nothing, all at once."""
     plan: dict[Node, Pieces] = {}
     for node in program.nodes("parenthesized_expression", "cast_expression"):
-        if node.parent.type == "parenthesized_expression" and node.type != "cast_expression":
+        if node.parent.type == "parenthesized_expression" or not node.children:
             continue
         if node.type == "cast_expression":
-            value = node.child("value")
-            if (
-                value
-                and _is_idle_cast(program, node, value)
-                and node.parent.type != "parenthesized_expression"
-            ):
-                plan |= substitution(node, value)
+            if _is_idle_cast(program, node, node.children[-1]):
+                plan |= substitution(node, node.children[-1])
         elif node.parent not in plan and _is_idle_bracket(program, node):
             plan |= substitution(node, node)
     if plan:
@@ -96,63 +91,53 @@ def _is_fixed(program: Program, node: Node) -> bool:
         return True
     if checked_value(program, place):
         return program[place.child("right")].rstrip("uUlL") != "0"
-    if parent.type in LOOPS or (
-        parent.parent.type in LOOPS
-        and parent.field != "body"
-        and node.type == "identifier"
-        and place.field != "right"
-    ):
-        return True
     if parent.type == "expression_statement":
         return node.type in WRITES and is_pure(program, node.children[-1])
-    return node.type == "identifier" and place.field != "right" and in_directed_header(program, node)
+    is_counter = node.type == "identifier" and place.field != "right"
+    steers = parent.type in LOOPS or (is_counter and parent.parent.type in LOOPS and parent.field != "body")
+    # A loop that no longer ends costs a whole time-out.
+    return steers and (program.runs or in_directed_header(program, node))
 
 
 def _operands(program: Program, node: Node) -> Iterator[Node]:
-    """Those of a type that fits.  Literals are left to `make_constants`."""
-    kind = type_of(program, node)
-    is_discarded = wrapped(node).parent.type == "expression_statement"
-    inner = arguments_of(node) if node.type == "call_expression" else node.children
-    if node.type in ("pointer_expression", "cast_expression") and inner:
+    """Literals are left to `make_constants`, but for those that are converted or chosen."""
+    if node.type == "sizeof_expression":
+        return
+    inner = [child for child in node.children if child.field not in ("type", "field")]
+    if node.type == "call_expression":
+        inner = [argument for argument in arguments_of(node) if not _is_foreign(program, argument)]
+    elif node.type in ("pointer_expression", "cast_expression") and inner:
         below = unwrapped(inner[-1])
         inner = [*below.children[-1:], *inner] if below.type == node.type else inner
+    takes_literal = len(inner) == 1 or node.type == "conditional_expression"
     for operand in map(unwrapped, inner):
-        if (
-            operand.field in ("type", "field")
-            or operand.type.endswith("_list")
-            or node.type == "sizeof_expression"
-        ):
-            continue
-        if (
-            operand.type in LITERALS
-            and node.type != "conditional_expression"
-            and len(inner) > 1 + (node.type == "cast_expression")
-        ):
-            continue
-        if (
-            node.type == "call_expression"
-            and operand in program.symbol
-            and not program.symbol[operand].declarations
-        ):
-            continue
-        own = type_of(program, operand)
-        if is_discarded:
-            fits = not is_pure(program, operand)
-        elif UNKNOWN in (kind, own):
-            fits = node.type in ("binary_expression", "unary_expression", "conditional_expression") or (
-                node.type in ("cast_expression", "call_expression") and not own.shape and not kind.shape
-            )
-        else:
-            fits = kind == own or (kind.is_number and own.is_number and wrapped(node).field != "index")
-        if fits:
+        if (takes_literal or operand.type not in LITERALS) and _fits(program, operand, node):
             yield operand
+
+
+def _is_foreign(program: Program, node: Node) -> bool:
+    """An undeclared name, which may be a macro or a type."""
+    return node in program.symbol and not program.symbol[node].declarations
+
+
+def _fits(program: Program, operand: Node, node: Node) -> bool:
+    place, wanted, own = wrapped(node), type_of(program, node), type_of(program, operand)
+    if operand.type.endswith("_list"):
+        return False
+    if place.parent.type == "expression_statement":
+        return not is_pure(program, operand)
+    if UNKNOWN not in (wanted, own):
+        return wanted == own or (wanted.is_number and own.is_number and place.field != "index")
+    if node.type in ("cast_expression", "call_expression"):
+        return not own.shape and not wanted.shape
+    return node.type in ("binary_expression", "unary_expression", "conditional_expression")
 
 
 def _is_idle_bracket(program: Program, node: Node) -> bool:
     inner = unwrapped(node)
     if inner is node or inner.type == "compound_statement" or node.parent.type == "sizeof_expression":
         return False
-    if node.field == "function" or (inner.type == "identifier" and not program.symbol[inner].declarations):
+    if node.field == "function" or _is_foreign(program, inner):
         return False
     return inner.parent is not node or level_of(inner) >= needed_level(node)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from reducer.passes.c.model.program import Program
+from reducer.passes.c.model.program import Program, is_too_deep
 from reducer.passes.c.model.syntax import LOOPS, Node, statements
 
 _TOKEN = re.compile(
@@ -19,6 +19,8 @@ _WIDTH = 79
 
 
 def lay_out(program: Program) -> str:
+    if is_too_deep(program, program.root):
+        return program.text
     layout = _Layout(program)
     layout.place_units(program.root, 0)
     lines = [""]

@@ -13,6 +13,8 @@ from reducer.passes.c.model.types import type_of
 
 _REACH = 40
 """How many statements an expression may be moved over."""
+_LONGEST_COPY = 40
+"""How many characters may be added by copying an expression."""
 _NEAR = 8
 """How many declarations apart two variables may be, to be merged."""
 
@@ -25,12 +27,7 @@ def inline_variables(program: Program) -> Iterator[Plan]:
         for index, statement in enumerate(body if function else ()):
             for place, name, value in _definitions(statement):
                 symbol = program.symbol.get(name)
-                if (
-                    function
-                    and symbol
-                    and _is_own(program, function, symbol)
-                    and value.type != "initializer_list"
-                ):
+                if function and symbol and _is_own(program, function, symbol):
                     later = [node for node in statement.all("declarator") if node.start > place.start]
                     reads = _reads(program, symbol, value, later + body[index + 1 : index + _REACH])
                     yield from _inlinings(program, symbol, place, value, reads)
@@ -132,20 +129,15 @@ def _reads(program: Program, symbol: Symbol, value: Node, following: list[Node])
             return reads
         is_stale |= is_spoilt
     block = following[-1] if following else value
-    is_read_elsewhere = symbol.uses[-1].start > block.end if reads else False
-    return [] if is_read_elsewhere else reads
+    return [] if any(use.start > block.end for use in symbol.uses[-1:]) else reads
 
 
 def _inlinings(
     program: Program, symbol: Symbol, place: Node, value: Node, reads: list[Node]
 ) -> Iterator[Plan]:
-    if not reads or any(
-        read.enclosing("pragma")
-        or (read.parent.parent.type in LOOPS and in_directed_header(program, read) and read.field != "right")
-        for read in reads
-    ):
+    if not reads or value.type == "initializer_list" or any(_must_stay(program, read) for read in reads):
         return
-    if len(reads) > 1 and (not is_pure(program, value) or value.length * (len(reads) - 1) > 40):
+    if len(reads) > 1 and (not is_pure(program, value) or value.length * (len(reads) - 1) > _LONGEST_COPY):
         return
     is_last = place.type == "init_declarator" and len(reads) == len(symbol.uses)
     rest: Plan = (
@@ -156,6 +148,11 @@ def _inlinings(
     specifier = declared.holder.child("type")
     if program.runs and specifier and len(reads) == 1 and not shape_of(declared) and value.children:
         yield {**rest, wrapped(reads[0]): ("(", specifier, ") ", *bracketed(value, UNARY))}
+
+
+def _must_stay(program: Program, read: Node) -> bool:
+    """A directive needs the name itself."""
+    return bool(read.enclosing("pragma")) or (read.field != "right" and in_directed_header(program, read))
 
 
 def _can_stand_for(program: Program, other: Symbol, symbol: Symbol) -> bool:

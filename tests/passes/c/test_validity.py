@@ -11,10 +11,11 @@ import pytest
 from interestingness.case import Case
 from reducer.engine.size import size
 from reducer.passes.c import SCHEDULE
+from reducer.passes.c.tidy import format_text
 from reducer.passes.edit import apply
 from tests.conftest import EXAMPLES
 from tests.harness import shrink
-from tests.passes.c.support import C, errors, subject_of
+from tests.passes.c.support import C, errors, spaced, subject_of
 
 generate = runpy.run_path(str(EXAMPLES.parent / "scripts" / "gen_source.py"))["program"]
 GUESSES = {"delete_includes", "resolve_conditionals"}
@@ -77,6 +78,17 @@ def test_text_that_does_not_parse_is_no_error(text):
 def test_a_long_chain_of_operators_is_no_error():
     text = f"int a; int f (void) {{ return {' + '.join(['a'] * 3000)}; }}"
     assert next(each for name, each in sample(text, False, 1) if name == "make_constants") != text
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["if (a) a++; else " * 400 + "a--;", "for (b = 0; b < a; b++) " * 40 + "a += b;"],
+    ids=["ifs", "loops"],
+)
+def test_deep_nesting_is_no_error(body):
+    text = f"int f (int a) {{ int b; {body} return a; }}"
+    assert next(each for name, each in sample(text, False, 1) if name == "delete_statements") != text
+    assert spaced(format_text(Case("test.c", text, C))) == spaced(text)
 
 
 def test_a_marked_statement_is_found_in_few_candidates():

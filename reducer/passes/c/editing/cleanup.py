@@ -64,16 +64,13 @@ def _drop_if_empty(draft: Draft, holder: Node) -> None:
             draft.replace(with_template(holder))
 
 
-def drop_parameter(draft: Draft, function: Symbol, index: int) -> None:
-    for items in parameter_lists(draft.program, function) or ():
-        draft.replace(items[index])
-
-
 @remembered
 def parameter_lists(program: Program, function: Symbol) -> list[list[Node]] | None:
     """The parameters of each declaration and the arguments of each call, if they all correspond."""
     calls = program.calls(function)
     if calls is None or function.is_pinned or function.definition is None:
+        return None
+    if function.definition.operator == UNCERTAIN:
         return None
     declared = (parameters_of(one.declarator) for one in function.declarations)
     lists = [node.children for node in declared if node and node.children] + list(map(arguments_of, calls))
@@ -151,6 +148,7 @@ def _stores(program: Program, symbol: Symbol) -> list[Node]:
         for write in writes
         if write
         and write.parent.type == "expression_statement"
+        and write.parent.children[-1] is write
         and is_pure(program, target_of(write) or write)
     ]
 
@@ -167,30 +165,43 @@ def _drop_if_unused(draft: Draft, symbol: Symbol) -> None:
         return
     if not gone.issuperset(_real_uses(program, symbol)) or not _may_go(draft, symbol):
         return
-    edited = (store for store in _stores(program, symbol) if store in draft.plan or store in draft.touched)
-    if any(_is_read_in(draft, store, symbol) for store in edited):
+    stores = _stores(program, symbol)
+    if any(_is_read_in(draft, store, symbol) for store in stores):
         return
-    for store in _stores(program, symbol):
-        write = store.children[-1]
-        if program.names_in(write)[0] not in gone:
-            is_droppable = _is_droppable(program, store) and not draft.has_moves
-            draft.replace(store) if is_droppable or len(write.children) < 2 else draft.replace(
-                write, write.children[-1]
-            )
+    for store in stores:
+        _drop_store(draft, store)
     for use in symbol.uses:
         if is_listed(use) and use not in gone:
             drop_clause_item(draft, use.parent)
     for declared in declarations:
-        holder = declared.holder
-        if symbol.kind is Kind.PARAMETER and symbol.function:
-            drop_parameter(draft, program.functions[symbol.function], holder.parent.children.index(holder))
-        elif symbol.kind is Kind.LABEL:
-            draft.replace(holder, holder.children[-1])
-        elif symbol.kind is not Kind.TAG:
-            drop_declarator(draft, declared)
-        elif all(map(draft.is_deleted, holder.parent.all("declarator"))) and not _declares_names(
-            draft, holder
-        ):
+        _drop_declared(draft, symbol, declared)
+
+
+def _drop_store(draft: Draft, store: Node) -> None:
+    """What it stores stays, if that has side effects."""
+    write = store.children[-1]
+    value = write.child("right")
+    if draft.program.names_in(write)[0] in draft.gone:
+        return
+    if value is None or draft.is_pure(value):
+        draft.replace(store)
+    else:
+        draft.replace(write, value)
+
+
+def _drop_declared(draft: Draft, symbol: Symbol, declared: Declared) -> None:
+    holder = declared.holder
+    if symbol.kind is Kind.PARAMETER and symbol.function:
+        index = holder.parent.children.index(holder)
+        for items in parameter_lists(draft.program, draft.program.functions[symbol.function]) or ():
+            draft.replace(items[index])
+    elif symbol.kind is Kind.LABEL:
+        draft.replace(holder, holder.children[-1])
+    elif symbol.kind is not Kind.TAG:
+        drop_declarator(draft, declared)
+    elif holder.parent.type != "type_descriptor":
+        is_alone = all(map(draft.is_deleted, holder.parent.all("declarator")))
+        if is_alone and not _declares_names(draft, holder):
             draft.replace(with_template(holder.parent))
 
 
@@ -204,33 +215,35 @@ def _is_read_in(draft: Draft, store: Node, symbol: Symbol) -> bool:
 
 
 def _may_go(draft: Draft, symbol: Symbol) -> bool:
-    program = draft.program
-    declared = symbol.declarations[-1]
+    program, declared = draft.program, symbol.declarations[-1]
     match symbol.kind:
-        case Kind.FUNCTION if any(one.holder.type == "function_definition" for one in symbol.declarations):
-            is_exported = not program.has_specifier(symbol.declarations[0].holder, "static")
-            is_implicit = re.search(r"virtual|constructor|destructor", program[declared.holder][:200])
-            return (
-                symbol.name != "main"
-                and not is_implicit
-                and ((program.main is not None and program.runs) or not is_exported)
-            )
+        case Kind.FUNCTION:
+            return not _is_entry(program, symbol)
         case Kind.PARAMETER:
-            function = program.functions.get(symbol.function) if symbol.function else None
-            lists = parameter_lists(program, function) if function else None
-            siblings = declared.holder.parent.children
-            if not lists or siblings[-1].type == "variadic_parameter" or draft.named & {function}:
-                return False
-            index = siblings.index(declared.holder)
-            return not (function and function.name == "main") and all(
-                is_pure(program, items[index]) for items in lists
-            )
+            return _may_lose_parameter(draft, symbol.function, declared.holder)
         case Kind.VARIABLE:
-            is_object = program.is_cxx and declared_type(program, declared) == UNKNOWN and symbol.uses
-            value = declared.value
-            is_set = value is None or declared.declarator in draft.plan or draft.is_pure(value)
-            return is_set or bool(is_object)
-    return symbol.kind in (Kind.FUNCTION, Kind.TYPEDEF, Kind.TAG, Kind.LABEL)
+            is_object = program.is_cxx and declared_type(program, declared) == UNKNOWN and bool(symbol.uses)
+            return is_object or declared.declarator in draft.plan or draft.is_pure(declared.value)
+    return symbol.kind in (Kind.TYPEDEF, Kind.TAG, Kind.LABEL)
+
+
+def _is_entry(program: Program, function: Symbol) -> bool:
+    """Whether it matters though nothing names it.  A compiler compiles all that is not static."""
+    holders = [declared.holder for declared in function.declarations]
+    if all(holder.type != "function_definition" for holder in holders):
+        return False
+    if function.name == "main" or re.search(r"virtual|constructor|destructor", program[holders[-1]][:200]):
+        return True
+    return not (program.runs and program.main) and not program.has_specifier(holders[0], "static")
+
+
+def _may_lose_parameter(draft: Draft, definition: Node | None, parameter: Node) -> bool:
+    program, siblings = draft.program, parameter.parent.children
+    function = program.functions.get(definition) if definition else None
+    if not function or function.name == "main" or function in draft.named:
+        return False
+    lists = parameter_lists(program, function) if siblings[-1].type != "variadic_parameter" else None
+    return bool(lists and all(is_pure(program, items[siblings.index(parameter)]) for items in lists))
 
 
 def _declares_names(draft: Draft, specifier: Node) -> bool:

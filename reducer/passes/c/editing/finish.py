@@ -11,11 +11,13 @@ from reducer.passes.c.editing.liveness import original_flow, trace_flow, tracked
 from reducer.passes.c.editing.render import render
 from reducer.passes.c.model.effects import is_automatic, signals, write_to
 from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, analyse
+from reducer.passes.c.model.program import Program, analyse, is_too_deep
 from reducer.passes.c.model.types import UNKNOWN, VOID, declared_type, result_type
 from reducer.passes.edit import Change, Edit, Pass, Subject
 
 Planner = Callable[[Program], Iterable[Plan]]
+_MOST_NESTED = 50
+"""Rendering recurses into each replacement that lies within another."""
 
 
 class Cleaning(Enum):
@@ -49,6 +51,8 @@ def finish(program: Program, plan: Plan, cleaning: Cleaning = Cleaning.NEW) -> E
 def conclude(draft: Draft, cleaning: Cleaning = Cleaning.NEW) -> Edit:
     """Empty if the result would not be valid."""
     program = draft.program
+    if sum(map(bool, draft.plan.values())) > _MOST_NESTED and is_too_deep(program, program.root):
+        return ()
     _drop_orphaned_jumps(draft)
     drop_empty_lists(draft)
     if cleaning is not Cleaning.NONE:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reducer.passes.c.editing.draft import Draft
 from reducer.passes.c.model.effects import WRITES, escapes, is_automatic, stops, target_of
 from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, remembered
+from reducer.passes.c.model.program import Program, is_too_deep, remembered
 from reducer.passes.c.model.syntax import LOOPS, Node, is_listed, is_statement, statements, unwrapped
 from reducer.passes.c.model.types import declared_type
 
@@ -28,6 +28,8 @@ class Flow(NamedTuple):
 
 def trace_flow(draft: Draft, function: Node, spared: frozenset[Node] | None = frozenset()) -> Flow:
     """What is `spared` is taken to matter; None spares everything."""
+    if is_too_deep(draft.program, function):
+        return Flow(frozenset(), frozenset(), True, frozenset())
     walker = _Walker(draft, function, spared)
     live = walker.visit(function.child("body"), _END)
     dead = frozenset(node for node, is_dead in walker.dead.items() if is_dead)
@@ -75,6 +77,8 @@ class _Walker:
         """A loop is walked until nothing changes, and the last word on each statement stands."""
         self.unset: dict[Node, Symbol] = {}
         self.at_break = self.at_continue = self.at_cases = 0
+        self.in_bodies: dict[Node, int] = {}
+        """Where each loop left off: starting afresh would take time exponential in their nesting."""
         self.at_labels: dict[Symbol | None, int] = {}
 
     def visit(self, node: Node | None, live: int, is_old_self: bool = False) -> int:
@@ -186,13 +190,14 @@ class _Walker:
         saved = self.at_break, self.at_continue
         start, condition, update, body = map(node.child, ("initializer", "condition", "update", "body"))
         is_endless = node.type != "for_range_loop" and self.program[condition] in ("", "1", "true")
-        in_body, previous = 0, -1
+        in_body, previous = self.in_bodies.get(node, 0), -1
         while in_body != previous:
             previous = in_body
             at_test = self.evaluate(condition, in_body | (0 if is_endless else after))
             self.at_break, self.at_continue = after, self.evaluate(update, at_test)
             in_body |= self.visit(body, self.at_continue)
         self.at_break, self.at_continue = saved
+        self.in_bodies[node] = in_body
         is_declaration = start is not None and start.type == "declaration"
         is_idle = self.is_idle(update, after) and (is_declaration or self.is_idle(start, after))
         if self.mark(

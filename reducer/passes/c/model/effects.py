@@ -101,7 +101,7 @@ def is_pure_function(program: Program, function: Symbol) -> bool:
             _writes_outside(program, node) if node.type in WRITES else _has_outside_effect(program, node)
             for node in function.definition.walk()
         )
-    return bool(program.memory[key])
+    return bool(program.memory.get(key))
 
 
 def _writes_outside(program: Program, write: Node) -> bool:

@@ -18,6 +18,7 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 _LOOP_DIRECTIVE = re.compile(r"\b(?:for|loop|simd|distribute|taskloop|unroll|ivdep)\b")
+_DEEPEST = 120
 
 
 class Program:
@@ -148,6 +149,17 @@ def remembered(compute: Callable[[Program, Key], Value]) -> Callable[[Program, K
         return value
 
     return recall
+
+
+@remembered
+def is_too_deep(program: Program, top: Node) -> bool:
+    """For a recursive walk.  Chains of binary operators do not count, as no such walk follows them."""
+    level = [top]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in node.children if child.type != "binary_expression"]
+        if not level:
+            return False
+    return True
 
 
 def arguments_of(call: Node) -> list[Node]:

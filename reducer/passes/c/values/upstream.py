@@ -21,6 +21,7 @@ from reducer.passes.c.values.observation import Run, observed
 from reducer.passes.c.values.value import Value
 from reducer.passes.edit import Edit, Subject
 
+_POINTS = ("expression_statement", "if_statement", "for_statement", "return_statement")
 _TURNS = 6
 """A statement that ran more often than this is left until the loops round it are gone."""
 _SHORTEST = 12
@@ -33,30 +34,25 @@ Input = tuple[str, str, Value]
 def cut_upstream(subject: Subject) -> Iterator[Edit]:
     """Before each statement in turn, from the last, so that the first to succeed leaves the least."""
     program = analyse(subject)
-    functions = [node for node in program.functions if tracked(program, node) and len(body_of(node)) > 1]
-    run = (
-        observed(subject)
-        if any(node is not program.main for node in functions) or len(program.functions) == 1
-        else None
-    )
+    functions = [node for node in program.functions if len(body_of(node)) > 1 and tracked(program, node)]
+    if functions == [program.main] and len(program.functions) > 1:
+        return
     for function in sorted(functions, key=lambda node: -node.length):
-        if not run or len(run.visits.get(next(filter(is_statement, body_of(function)), function), ())) > 1:
-            continue
-        points = [
-            node
-            for node in function.walk()
-            if node.type.endswith(
-                ("expression_statement", "if_statement", "for_statement", "return_statement")
-            )
-        ]
-        for point in reversed(points):
-            if (
-                run
-                and 0 < len(run.visits.get(point, ())) <= _TURNS
-                and (plan := starting_at(program, function, point))
-            ):
-                edits = (_resumed(program, run, function, plan, visit) for visit in run.visits[point])
-                yield from filter(None, dict.fromkeys(edits))
+        if (run := observed(subject)) and _ran_once(run, function):
+            yield from _cuts(program, run, function)
+
+
+def _ran_once(run: Run, function: Node) -> bool:
+    first = next(filter(is_statement, body_of(function)), None)
+    return first is not None and len(run.visits.get(first, ())) == 1
+
+
+def _cuts(program: Program, run: Run, function: Node) -> Iterator[Edit]:
+    for point in reversed([node for node in function.walk() if node.type in _POINTS]):
+        visits = run.visits.get(point, [])
+        if 0 < len(visits) <= _TURNS and (plan := starting_at(program, function, point)):
+            edits = (_resumed(program, run, function, plan, visit) for visit in visits)
+            yield from filter(None, dict.fromkeys(edits))
 
 
 def hide_values(subject: Subject) -> Iterator[Edit]:
@@ -78,31 +74,25 @@ def starting_at(program: Program, function: Node, point: Node) -> Plan:
     node = point
     while node.parent is not function:
         parent = node.parent
-        if (
-            parent.pragmas
-            or not (is_statement(parent) or parent.type == "else_clause")
-            or parent.type == "case_statement"
-        ):
+        is_plain = parent.type == "else_clause" or (is_statement(parent) and parent.type != "case_statement")
+        if parent.pragmas or not is_plain:
             return {}
         if parent.type in LISTS:
-            for earlier in (one for one in statements(parent) if one.start < node.start):
-                names = (one.children[0] for one in earlier.typed("init_declarator"))
-                stripped = (name for name in names if program.symbol.get(name) in tracked(program, function))
-                plan |= (
-                    deletion(earlier)
-                    if is_statement(earlier)
-                    else {name.parent: (name,) for name in stripped}
-                )
+            earlier = [one for one in statements(parent) if one.start < node.start]
+            plan |= deletion(*filter(is_statement, earlier)) | _without_values(program, function, earlier)
         elif parent.type != "else_clause":
-            start = [one for one in parent.typed("declaration") if one.field == "initializer"]
-            plan |= {one: (one.children[0],) for holder in start for one in holder.typed("init_declarator")}
+            start = parent.typed("declaration")
             inner = node.children[-1] if node.type == "else_clause" else node
-            plan |= {
-                parent: ("{ ", *start, inner, " }") if start else (inner,),
-                **deletion(*stray_jumps(parent, node)),
-            }
+            plan[parent] = ("{ ", *start, inner, " }") if start else (inner,)
+            plan |= deletion(*stray_jumps(parent, node)) | _without_values(program, function, start)
         node = parent
     return plan
+
+
+def _without_values(program: Program, function: Node, declarations: list[Node]) -> dict[Node, Pieces]:
+    """Their scalars lose their initialisers."""
+    names = (one.children[0] for holder in declarations for one in holder.typed("init_declarator"))
+    return {name.parent: (name,) for name in names if program.symbol.get(name) in tracked(program, function)}
 
 
 def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int) -> Edit:
