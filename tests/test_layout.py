@@ -1,5 +1,6 @@
 """Rules that hold for all the source."""
 
+import configparser
 import re
 from pathlib import Path
 
@@ -18,3 +19,15 @@ def test_interestingness_never_imports_reducer():
 def test_no_pattern_has_a_possessive_group():
     """Debian 12's Python 3.11.2 matches those wrongly.  An atomic group round the repetition is the same."""
     assert find(r"(?<!\\)\)[*+?]\+", "interestingness", "reducer") == []
+
+
+def test_every_data_file_is_installed():
+    """An editable install finds them all, so no other test would notice."""
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    patterns = setup["options.package_data"]["*"].split(", ")
+    tops = ROOT / "interestingness", ROOT / "reducer"
+    packages = [path.parent for top in tops for path in top.rglob("__init__.py")]
+    installed = {path for package in packages for each in ("*.py", *patterns) for path in package.glob(each)}
+    present = {path for top in tops for path in top.rglob("[!.]*[!~]") if path.is_file()}
+    assert {path for path in present - installed if path.suffix != ".pyc"} == set()
