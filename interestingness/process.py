@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from interestingness import scratch
+from interestingness import linux, scratch
 from interestingness.errors import MachineFailure, MissingTool
 
 MEMORY_LIMIT = 4 << 30
@@ -84,7 +84,7 @@ def start(
     of that and need None.  `keep` lists descriptors that the child inherits.
     """
     with contextlib.ExitStack() as stack:
-        streams = os.memfd_create("output"), os.memfd_create("errors")
+        streams = linux.open_memory_file("output"), linux.open_memory_file("errors")
         for stream in streams:
             stack.callback(os.close, stream)
         try:
@@ -102,7 +102,7 @@ def start(
             if error.errno in (errno.ENOENT, errno.EACCES, errno.ENOEXEC) and folder.is_dir():
                 raise MissingTool(f"cannot run {command[0]}: {error.strerror}") from error
             raise MachineFailure(f"cannot start {command[0]}: {error.strerror}") from error
-        running = Running(child, os.pidfd_open(child.pid), streams)
+        running = Running(child, linux.open_process(child.pid), streams)
         stack.callback(os.close, running.exited)
         stack.enter_context(scratch.watching(child.pid))
         stack.callback(running.end)

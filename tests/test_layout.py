@@ -31,3 +31,8 @@ def test_every_data_file_is_installed():
     installed = {path for package in packages for each in ("*.py", *patterns) for path in package.glob(each)}
     present = {path for top in tops for path in top.rglob("[!.]*[!~]") if path.is_file()}
     assert {path for path in present - installed if path.suffix != ".pyc"} == set()
+
+
+def test_nothing_needs_a_python_built_against_a_new_c_library():
+    """conda's lacks these; `interestingness.linux` has them."""
+    assert find(r"\b(?:os|signal)\.(?:memfd_|pidfd_|copy_file_range)", "interestingness", "reducer") == []

@@ -10,7 +10,7 @@ from typing import Any
 
 from cuda.bindings import driver as cu
 
-from interestingness import text
+from interestingness import linux, text
 from interestingness.device.driver import Card, NoDevice
 from interestingness.errors import MachineFailure, MissingTool, UserError
 from interestingness.machine import Dimensions
@@ -80,7 +80,7 @@ class Cuda:
         self.cards = [self._describe(ordinal) for ordinal in range(_check(cu.cuDeviceGetCount()))]
         self.is_lost = self.used_heap = False
         self.stack = _KERNEL_STACK
-        self.output = os.memfd_create("printf")
+        self.output = linux.open_memory_file("printf")
         os.dup2(self.output, 1)
 
     def attach(self, ordinal: int) -> int:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from interestingness import process, scratch, text
+from interestingness import linux, process, scratch, text
 from interestingness.errors import MachineFailure
 from reducer.batch import local
 from reducer.batch.entry import Entry
@@ -58,7 +58,7 @@ def write_files(results: Path, name: str, files: Files) -> None:
 def deliver(parcels: Sequence[Parcel], cores: int, is_wanted: Callable[[], bool]) -> list[Reply]:
     """Do the tasks in a fresh process, since the caller has threads and must not fork."""
     # A file in memory leaves nothing behind if the caller is killed.
-    with open(os.memfd_create("parcels"), "w+b") as box:
+    with open(linux.open_memory_file("parcels"), "w+b") as box:
         pickle.dump(parcels, box)
         box.seek(0)
         command = [sys.executable, "-P", "-c", f"import {__name__} as parcel; parcel.main()"]
