@@ -127,6 +127,10 @@ class Store:
         if changed.keys() - {RESULT}:
             (self.folder / RESULT).unlink(missing_ok=True)
             changed |= {RESULT: files[RESULT]} if RESULT in files else {}
+        for name in written.keys() - files.keys() if RESULT in files else ():
+            # A draft's further source, say, that the result has done without.
+            if self._digest(name) in written[name]:
+                (self.folder / Path(name).name).unlink(missing_ok=True)
         for name in sorted(changed, key=RESULT.__eq__):
             write_atomically(self.folder / name, changed[name], 0o777 if name.endswith(".sh") else 0o666)
 

@@ -66,3 +66,10 @@ def test_two_runs_cannot_share_a_folder(folder):
     ):
         pass
     assert not (folder / "out").exists()
+
+
+def test_a_result_takes_away_our_drafts_that_it_does_not_need(folder):
+    write(folder, reduced_c=b"1", spare_c=b"2", edited_c=b"3")
+    (folder / "edited.c").write_text("the user's")
+    write(folder, reduced_c=b"1", result_json=b"{}")
+    assert sorted(path.name for path in folder.glob("*.c")) == ["edited.c", "reduced.c"]
