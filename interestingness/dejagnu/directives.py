@@ -24,6 +24,7 @@ _EMPTY_COMMENT = {
 _ACTIONS = {"preprocess": "compile", **{name: name for name in ("compile", "assemble", "link", "run")}}
 _DEFAULT_LEVELS = ("-O2", "-O0", "-O1", "-O3", "-Os")
 _ADDED_OPTIONS = {"c99_runtime": ("-std=c99",), "ptx_alias": ("-malias", "-mptx=6.3")}
+_EXPECTS_ERRORS = {"dg-error", "dg-excess-errors", "dg-xfail-if"}
 
 _ARGUMENTS = {
     "dg-do": 1,
@@ -37,8 +38,7 @@ _ARGUMENTS = {
     "dg-final": 1,
     "dg-skip-if": 2,
     "dg-require-effective-target": 1,
-    "dg-require-weak": 0,
-    "dg-require-profiling": 0,
+    **{f"dg-require-{name}": 0 for name in ("alias", "ifunc", "profiling", "visibility", "weak")},
 }
 """The directives that matter here, and how many words each needs.  A selector may follow those."""
 
@@ -113,12 +113,28 @@ def why_unsupported(case: Case, original: str) -> str | None:
     actions = [directive.applies(target) for directive in directives if directive.name == "dg-do"]
     if actions and all(answer is False for answer in actions):
         return "its dg-do is for other targets"
-    for directive in directives:
-        if directive.name.startswith("dg-require-") and directive.applies(target):
-            keyword = directive.words[0] if _ARGUMENTS[directive.name] else directive.name.split("-")[-1]
-            if target.has(keyword) is False:
-                return f"it requires {keyword}"
+    for keyword in _list_requirements(directives, target):
+        if target.has(keyword) is False:
+            return f"it requires {keyword}"
     return "its dg-skip-if applies" if _skip(directives, target, case.flags) else None
+
+
+def excuse_failed_build(case: Case) -> str | None:
+    """What the test's own comments say that explains why it does not build."""
+    target = _target(case)
+    if unknown := [each for each in _list_requirements(_read(case.text), target) if not target.has(each)]:
+        return f"it requires {', '.join(unknown)}"
+    expected = {name for line in case.text.split("\n") for name, _, _ in _spans(line)} & _EXPECTS_ERRORS
+    return f"it has a {min(expected)}" if expected else None
+
+
+def _list_requirements(directives: Sequence[_Directive], target: Target) -> list[str]:
+    return [
+        directive.words[0] if _ARGUMENTS[directive.name] else directive.name.split("-")[-1]
+        for directive in directives
+        if directive.name.startswith("dg-require-")
+        and (not _ARGUMENTS[directive.name] or directive.applies(target))
+    ]
 
 
 def _spans(line: str) -> Iterator[tuple[str, int, int]]:

@@ -43,7 +43,7 @@ _VARIADIC = re.compile(r"\b(?:__builtin_)?va_(?:start|arg)\s*\(")
 _ARTEFACTS = {
     "the host's floating-point types": re.compile(r"unsupported \(mode|unsupported mode"),
     "the host's way of returning structures": re.compile(r"tree-nrv\.c"),
-    "what `declare target` forbids": re.compile(r"declare target|in offloaded code"),
+    "what `declare target` forbids": re.compile(r"declare target|in offloaded code|in target region"),
     "the host's C library headers": re.compile(
         r"unresolved symbol (?:__(?:assert_fail|errno_location|ctype_\w+_loc|isoc\d+_\w+|\w+_chk|sigsetjmp)"
         r"|_setjmp|std(?:in|out|err))$"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from interestingness.bug import Blame, Bug
 from interestingness.case import Case
 from interestingness.comparison import passes
-from interestingness.dejagnu import logs
+from interestingness.dejagnu import directives, logs
 from interestingness.device.remote import Gpu
 from interestingness.errors import MachineFailure, MissingTool, NeedsGpu, UserError, VerificationFailed
 from interestingness.ptx.parser import parse
@@ -37,6 +37,8 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
         lacks_means = isinstance(error, MissingTool | NeedsGpu)
         status = Status.UNREDUCED if entry.shows_bug else Status.UNTESTED if lacks_means else Status.BROKEN
         message = str(error)
+        if status is Status.BROKEN and (excuse := directives.excuse_failed_build(task.loaded.cases[0])):
+            status, message = Status.SKIPPED, f"{excuse}, and {message}"
     except VerificationFailed as error:
         status, message = Status.LOST, f"the final verification failed: {error}"
     except Exception as error:

@@ -54,8 +54,16 @@ def test_a_mixed_folder(sandbox):
 def test_without_a_gpu_a_runnable_test_is_untested(sandbox):
     sandbox.put("in/runs.c", RUNS)
     sandbox.put("in/rejected.c", "int main (void) { return }\n")
-    output, _ = sandbox.run("batch", "in", expected=1)
-    assert sandbox.statuses() == {"runs.c": "untested", "rejected.c": "broken"}
+    sandbox.put("in/variadic.c", "void f (int n, ...) { __builtin_va_list a; __builtin_va_start (a, n); }\n")
+    sandbox.put("in/library.c", "/* { dg-require-effective-target cublas } */\n#include <no-such.h>\n")
+    sandbox.put("in/diagnostic.c", 'int x = y; /* { dg-error "undeclared" } */\n')
+    sandbox.put("in/weak.c", '/* { dg-require-weak "" } */\n' + RUNS)
+    output, _ = sandbox.run("batch", "in", "--cc", "gcc", expected=1)
+    assert sandbox.statuses() == {
+        **dict.fromkeys(("runs.c", "variadic.c"), "untested"),
+        **dict.fromkeys(("library.c", "diagnostic.c", "weak.c"), "skipped"),
+        "rejected.c": "broken",
+    }
     assert "needs a GPU" in output
 
 
