@@ -20,8 +20,9 @@ SUFFIXES = {
     **dict.fromkeys((".ptx", ".s"), Language.PTX),
 }
 _VERSION = re.compile(r"^[ \t]*\.version[ \t]+\d", re.M)
-_DEBUG_MODULE = re.compile(r"^Loading:\n---\n(.*?)^---$", re.M | re.S)
-"""How `GOMP_DEBUG=1` prints a module."""
+_DEBUG_RULE = re.compile(r"(?:^Loading:\n|\A)---\n|^---\n(?=Loading:|Linking|\s*\Z)", re.M)
+"""What `GOMP_DEBUG=1` prints before and after a module.  A paste may begin or end anywhere near."""
+_PROSE = re.compile(r"//[^\n\0]*|/\*.*?(?:\*/|\Z)|^[ \t]*\.file\b[^\n\0]*", re.M | re.S)
 
 
 def find_language(name: str) -> Language | None:
@@ -68,8 +69,12 @@ def _read(path: Path) -> str:
 def _clean_ptx(path: Path, content: str, launch: str | None) -> str:
     """Cut the modules out of libgomp's debugging output, and spell out the launch line's files."""
     line = LINE.search(content)
-    if modules := _DEBUG_MODULE.findall(content):
-        content = join_image(modules)
+    if len(pieces := _DEBUG_RULE.split(content)) > 1:
+        modules = list(filter(_VERSION.search, pieces))
+        content = modules[0] if len(modules) == 1 else join_image(modules)
+    if not content.isascii():
+        # NVIDIA's compiler refuses other characters even in comments and file names.
+        content = _PROSE.sub(lambda found: found[0].encode("ascii", "replace").decode(), content)
     if not split_image(content) or not _VERSION.search(content):
         raise UserError(f"{path} is not PTX: it has no .version line")
     if launch is not None:

@@ -16,7 +16,7 @@ from interestingness.errors import MachineFailure, MissingTool, UserError
 from interestingness.machine import Dimensions
 from interestingness.outcome import Ending, Stopped
 from interestingness.process import OUTPUT_LIMIT
-from interestingness.ptx.syntax import split_image
+from interestingness.ptx.syntax import is_for_debugging, split_image
 
 _Result, _Jit, _Limit = cu.CUresult, cu.CUjit_option, cu.CUlimit
 
@@ -169,7 +169,7 @@ class CudaMachine:
             _Jit.CU_JIT_ERROR_LOG_BUFFER,
             _Jit.CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
         ]
-        options = len(names), names, [level, log, len(log)]
+        options = len(names), names, [0 if is_for_debugging(image) else level, log, len(log)]
 
         def check(reply: tuple[Any, ...]) -> Any:
             message = text.decode(bytes(log).partition(b"\0")[0]).strip()

@@ -1,6 +1,7 @@
 """PTX as data.  Every position is an offset into the text of its own module."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +12,7 @@ TYPE_SIZES = {
     **{"f16": 2, "bf16": 2, "f32": 4, "f64": 8, "f16x2": 4, "bf16x2": 4, "tf32": 4},
     **{"u16x2": 4, "s16x2": 4, "b128": 16, "pred": 1},
 }
+_DEBUG_TARGET = re.compile(r"^[ \t]*\.target\b[\w \t,]*\bdebug\b", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +219,11 @@ class Module:
 
     def line(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1
+
+
+def is_for_debugging(image: str) -> bool:
+    """As from `nvcc -G`.  NVIDIA's compiler takes such PTX at -O0 only, so that stands for every level."""
+    return "debug" in image and bool(_DEBUG_TARGET.search(image))
 
 
 def split_image(image: str) -> list[str]:

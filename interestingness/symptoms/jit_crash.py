@@ -6,6 +6,7 @@ from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import ALL_LEVELS, Ending, Outcome, name_levels
+from interestingness.ptx.syntax import is_for_debugging
 from interestingness.sampling import follow
 from interestingness.toolchain.build import Status
 from interestingness.toolchain.ptxas import diagnose, find_ptxas
@@ -20,7 +21,8 @@ def detect(evidence: Evidence) -> Bug | None:
     actual = next((outcome for outcome in reversed(asked) if not outcome.succeeded), None)
     if actual is None or all(outcome.ending is Ending.JIT_ERROR for outcome in asked):
         return None
-    outcomes = dict(zip(ALL_LEVELS, in_parallel(evidence.compile, ALL_LEVELS), strict=True))
+    levels = (0,) if is_for_debugging(evidence.build.image) else ALL_LEVELS
+    outcomes = dict(zip(levels, in_parallel(evidence.compile, levels), strict=True))
     signature = _name(actual)
     passing = tuple(level for level, outcome in outcomes.items() if outcome.succeeded)
     failing = tuple(level for level, outcome in outcomes.items() if _name(outcome) == signature)

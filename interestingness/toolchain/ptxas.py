@@ -13,7 +13,7 @@ from interestingness import process, text
 from interestingness.errors import MissingTool, UserError
 from interestingness.outcome import Ending, Outcome
 from interestingness.process import Finished
-from interestingness.ptx.syntax import split_image
+from interestingness.ptx.syntax import is_for_debugging, split_image
 from interestingness.toolchain.driver import ask
 
 USUAL_ARCHITECTURE = 90
@@ -48,7 +48,7 @@ class Ptxas:
             text.write(folder / "module.ptx", module)
             command = [
                 self.path,
-                f"-O{level}",
+                f"-O{0 if is_for_debugging(module) else level}",
                 "-arch",
                 architecture,
                 *separate,

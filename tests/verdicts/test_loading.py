@@ -43,3 +43,16 @@ def test_a_launch_lines_file_is_spelt_out(folder):
     (folder / "in put.bin").write_bytes(b"\1\2\3")
     (folder / "k.ptx").write_text(KERNEL.replace("u32[] = {32768, 5}", "u8[] = @in put.bin"))
     assert find_launch(load(folder / "k.ptx").text).arguments[0].data == b"\1\2\3"
+
+
+@pytest.mark.parametrize("before", ["", "---\n", "GOMP_NVPTX_JIT: <Not defined>\nLoading:\n---\n"])
+@pytest.mark.parametrize("after", ["", "---\n", "---\nLinking\nLink complete: 0.000000ms\n"])
+def test_a_paste_may_begin_and_end_anywhere_near_its_module(folder, before, after):
+    module = KERNEL.partition("\n")[2] + "/*\n---\n*/\n"
+    (folder / "paste.txt").write_text(before + module + after)
+    assert load(folder / "paste.txt").text == module
+
+
+def test_comments_and_file_names_in_ptx_become_ascii(folder):
+    (folder / "k.ptx").write_bytes(KERNEL.encode() + b'// Ren\xe9\n.file 1 "\xc3\xa9.cu"\n')
+    assert load(folder / "k.ptx").text.endswith('}\n// Ren?\n.file 1 "?.cu"\n')
