@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from interestingness import text
@@ -9,6 +10,7 @@ from interestingness.case import Case, Language
 from interestingness.dejagnu.directives import apply_directives
 from interestingness.errors import UserError
 from interestingness.ptx.launch import LINE, parse_launch, with_launch
+from interestingness.ptx.parser import blank_comments
 from interestingness.ptx.syntax import join_image, split_image
 
 LARGEST_INPUT = 32 << 20
@@ -20,7 +22,7 @@ SUFFIXES = {
     **dict.fromkeys((".ptx", ".s"), Language.PTX),
 }
 _VERSION = re.compile(r"^[ \t]*\.version[ \t]+\d", re.M)
-_DEBUG_RULE = re.compile(r"(?:^Loading:\n|\A)---\n|^---\n(?=Loading:|Linking|\s*\Z)", re.M)
+_DEBUG_RULE = re.compile(r"^---\n", re.M)
 """What `GOMP_DEBUG=1` prints before and after a module.  A paste may begin or end anywhere near."""
 _PROSE = re.compile(r"//[^\n\0]*|/\*.*?(?:\*/|\Z)|^[ \t]*\.file\b[^\n\0]*", re.M | re.S)
 
@@ -69,7 +71,8 @@ def _read(path: Path) -> str:
 def _clean_ptx(path: Path, content: str, launch: str | None) -> str:
     """Cut the modules out of libgomp's debugging output, and spell out the launch line's files."""
     line = LINE.search(content)
-    if len(pieces := _DEBUG_RULE.split(content)) > 1:
+    if cuts := [at for rule in _DEBUG_RULE.finditer(blank_comments(content)) for at in rule.span()]:
+        pieces = (content[start:end] for start, end in pairwise([0, *cuts, len(content)]))
         modules = list(filter(_VERSION.search, pieces))
         content = modules[0] if len(modules) == 1 else join_image(modules)
     if not content.isascii():
