@@ -166,7 +166,9 @@ class Evidence:
 
     def run_on(self, machine: Machine, level: int, limits: Limits | None = None) -> Outcome:
         if self.build.executable:
-            timeout = (limits or self.limits).host
+            limits = limits or self.limits
+            # Each call to the device costs the host program time that its run on the host alone did not.
+            timeout = limits.host + 2 * limits.run
             with scratch.folder() as folder:
                 return forwarding.run_offloaded(
                     machine, self.build.executable, level, folder, timeout, self.case.environment

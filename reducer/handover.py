@@ -60,8 +60,8 @@ def is_same_in_ptx(bug: Bug, source: Bug) -> bool:
     if bug.kind in (Kind.JIT_CRASH, Kind.INVALID_PTX):
         return bug.signature == source.signature
     if bug.operations and source.operations:
-        opcodes = [{each.split(".")[0] for each in choose_cure(side.operations)} for side in (bug, source)]
-        return bool(opcodes[0] & opcodes[1])
+        opcodes = {each.split(".")[0] for each in bug.operations}
+        return any(each.split(".")[0] in opcodes for each in choose_cure(source.operations))
     return True
 
 
@@ -158,15 +158,10 @@ def _find_expected_output(draft: Reproducer, lab: Lab) -> bytes | None:
     bug = draft.bug
     if bug.signature != WRONG_VALUES or draft.case.language is Language.PTX:
         return None
-    with Evidence(draft.case, lab, bug.limits) as evidence:
-        outcome = (
-            evidence.host.outcome
-            if bug.runs_on_host
-            else evidence.run(bug.passing[0])
-            if bug.passing
-            else None
-        )
-    return outcome.output if outcome else None
+    with Evidence(draft.case, lab, replace(bug.limits, host=lab.timeout)) as evidence:
+        if bug.runs_on_host:
+            return evidence.host.outcome.output if evidence.host.outcome else None
+        return evidence.run(bug.passing[0]).output if bug.passing else None
 
 
 def _list_ptx(source: Reproducer, lab: Lab) -> str:

@@ -65,6 +65,7 @@ class Shrinker:
         if not self.attempt(steps[-1]):
             for tidier in tidiers:
                 self.attempt(self._rewrite(tidier, self.trials.best))
+        self.attempt(settings.stop_early(self.trials.best, needs_assembler=self.bug.kind is not Kind.ICE))
 
     def attempt(self, case: Case) -> bool:
         """Adopt `case`, whatever its size, if it is interesting."""
@@ -198,7 +199,7 @@ class Shrinker:
         def observe(instrumented: str) -> str | None:
             if not (runs and bug.runs_on_host):
                 return None
-            return retry(lambda: host.observe(case.with_text(instrumented), lab.compiler, bug.limits.host))
+            return retry(lambda: host.observe(case.with_text(instrumented), lab.compiler, bug.limits.build))
 
         @cache
         def wrong_bytes() -> list[tuple[int, int]]:

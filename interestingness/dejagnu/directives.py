@@ -262,7 +262,7 @@ def with_header(case: Case, expected_output: bytes | None = None) -> str:
     lines += [f"dg-set-target-env-var {tcl.join((n,))} {tcl.quote(value)}" for n, value in case.environment]
     if case.should_fail:
         lines.append('dg-shouldfail ""')
-    pattern = _pattern_of(expected_output) if expected_output else case.output_pattern
+    pattern = case.output_pattern if expected_output is None else _pattern_of(expected_output)
     if pattern is not None:
         lines.append(f"dg-output {tcl.quote(pattern)}")
     lines += [f"dg-final {{ {describe_scan(scan)} }}" for scan in case.scans]
