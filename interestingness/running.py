@@ -1,5 +1,6 @@
 """What the two kinds of wrong run share: who is to blame, and what a candidate should compute."""
 
+import re
 from dataclasses import replace
 
 from interestingness import validity
@@ -11,6 +12,9 @@ from interestingness.interpreter.findings import Severity
 from interestingness.outcome import Ending, Outcome
 from interestingness.sampling import follow
 from interestingness.toolchain import golden
+
+_GCCS_BUFFER = re.compile(r"\b__(?:oacc_bcast|worker_red|vector_red)\b")
+"""Shared memory that only the back end's own code touches."""
 
 
 def find_host_outcome(evidence: Evidence) -> Outcome | None:
@@ -26,7 +30,8 @@ def find_test_fault(evidence: Evidence) -> str | None:
     faults = evidence.interpretation.faults
     if evidence.is_ptx:
         return f"The interpreter found, at {faults[0]}." if faults else None
-    if evidence.host.faults:
+    # A test that should fail misuses the device on purpose, and the host has none of the device's checks.
+    if evidence.host.faults and not evidence.case.should_fail:
         found = "; ".join(evidence.host.details.get(word, word) for word in sorted(evidence.host.faults))
         return f"On the host it has undefined behaviour: {found}"
     if unset := validity.find_unset_variable(evidence):
@@ -47,7 +52,8 @@ def blame_undefined_ptx(evidence: Evidence) -> tuple[Blame, str] | None:
         return None
     # The host runs an offloading program on one thread and in one memory, so it vouches for less.
     is_vouched_for = evidence.case.model is Model.PLAIN or faults[0].kind in ("fusing", "misaligned")
-    if find_host_outcome(evidence) and is_vouched_for:
+    is_gccs_own = faults[0].kind == "race" and _GCCS_BUFFER.search(faults[0].message)
+    if find_host_outcome(evidence) and (is_vouched_for or is_gccs_own):
         return (
             Blame.GCC,
             f"The source is valid on the host, but GCC's PTX leaves the result open; at {faults[0]}.",
@@ -65,7 +71,7 @@ def with_guards(bug: Bug, evidence: Evidence) -> Bug:
         assert evidence.host.outcome
         complaints |= evidence.host.complaints
         checks += evidence.host.checks
-        limits = replace(limits, host=follow(evidence.host.outcome.seconds, 2, limits.host))
+        limits = replace(limits, host=follow(evidence.host.outcome.seconds, 0.5, limits.host))
     elif not evidence.is_ptx:
         complaints |= validity.find_syntax_complaints(evidence)
         checks.append("the host compiler's errors and warnings")

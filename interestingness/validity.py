@@ -1,5 +1,6 @@
 """Guards that keep a candidate at least as valid as the input."""
 
+import itertools
 from dataclasses import replace
 
 from interestingness.bug import Blame, Bug
@@ -103,7 +104,9 @@ def find_unset_variable(evidence: Evidence) -> Finding | None:
         if plain.build.status is not Status.BUILT:
             return None
         faults = plain.interpret(evidence.limits.steps and 10 * evidence.limits.steps).faults
-        return next((finding for finding in faults if finding.kind.startswith("unset")), None)
+        # After a race, what looks unset may only have been read too early.
+        sound = itertools.takewhile(lambda finding: finding.kind != "race", faults)
+        return next((finding for finding in sound if finding.kind.startswith("unset")), None)
 
     return evidence.once("unset variable", find)
 

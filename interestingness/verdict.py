@@ -99,7 +99,7 @@ def _explain_absence(evidence: Evidence) -> Bug:
     case, lab = evidence.case, evidence.lab
     if evidence.build.status is Status.REJECTED:
         if ADVICE in evidence.build.signature:
-            raise UserError(f"{case.name}: {evidence.build.signature}")
+            raise MissingTool(f"{case.name}: {evidence.build.signature}")
         errors = [line for line in evidence.build.log.splitlines() if "rror" in line][:5]
         raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
     absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"
@@ -137,7 +137,7 @@ def _needs_no_run(evidence: Evidence) -> bool:
     """Whether a fault of the test's own is the verdict even though no failing run was seen."""
     if evidence.lab.gpu:
         return False
-    return evidence.is_ptx or bool(evidence.host.faults)
+    return evidence.is_ptx or (bool(evidence.host.faults) and not evidence.case.should_fail)
 
 
 def _check_launch(evidence: Evidence) -> None:

@@ -1,7 +1,11 @@
 """The device code does not link, in `nvptx-none-ld` or in the driver."""
 
+import ctypes
+import re
+
 from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
+from interestingness.case import Case
 from interestingness.evidence import Evidence
 from interestingness.outcome import Ending
 from interestingness.sampling import sample
@@ -9,6 +13,7 @@ from interestingness.toolchain.build import Status
 from interestingness.toolchain.ptxas import diagnose
 
 KIND, RANK = Kind.LINK_ERROR, 50
+_C_LIBRARIES = ("libc.so.6", "libm.so.6")
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -21,10 +26,12 @@ def detect(evidence: Evidence) -> Bug | None:
         signature, levels = diagnose(sample(evidence).outcomes[0].detail), evidence.lab.levels
     else:
         return None
-    if _links_on_host(evidence):
-        blame, reason = Blame.GCC, "It links for the host, but not for nvptx."
-    else:
+    if not _links_on_host(evidence):
         blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
+    elif name := _find_library_call(evidence.case, signature):
+        blame, reason = Blame.UNKNOWN, f"It uses {name}, which the host's C library has and nvptx's lacks."
+    else:
+        blame, reason = Blame.GCC, "It links for the host, but not for nvptx."
     return Bug(
         KIND,
         blame,
@@ -34,7 +41,7 @@ def detect(evidence: Evidence) -> Bug | None:
         checks=("the host compiler's errors and warnings", "links for the host"),
         failing=levels,
         complaints=validity.find_syntax_complaints(evidence),
-        runs_on_host=blame is Blame.GCC,
+        runs_on_host=blame is not Blame.TEST,
         limits=evidence.limits,
     )
 
@@ -57,3 +64,11 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
 
 def _links_on_host(evidence: Evidence) -> bool:
     return not evidence.is_ptx and evidence.host.outcome is not None
+
+
+def _find_library_call(case: Case, signature: str) -> str | None:
+    """The missing symbol, if the source asks the C library for it and GCC did not make the call up."""
+    name = signature.split()[-1].strip("'\"")
+    source = "\n".join([case.text, *dict(case.extra_sources).values()])
+    is_named = name.isidentifier() and re.search(rf"\b(?:__builtin_)?{name}\b", source)
+    return name if is_named and any(hasattr(ctypes.CDLL(each), name) for each in _C_LIBRARIES) else None

@@ -166,7 +166,8 @@ def _blame(evidence: Evidence, bug: Bug) -> tuple[Blame, str]:
 
 
 def _find_target_dependence(evidence: Evidence, bug: Bug) -> str | None:
-    if not bug.runs_on_host:
+    # No rounding, library or order of evaluation excuses an access that UBSan finds aligned on the host.
+    if not bug.runs_on_host or any(each.kind == "misaligned" for each in evidence.interpretation.faults):
         return None
     return host.varies(evidence.case, evidence.lab.compiler, evidence.make_folder(), evidence.limits.host)
 

@@ -76,8 +76,16 @@ def build(job: Job, command: Sequence[str], driver: Words, accelerator: Words) -
     tables = _find(job, "c")
     if tables and _KNOWN_LAYOUT not in job.read(tables):
         _shortcuts[key] = None
-    built = read_image(job, image) if image else Build(Status.BUILT)
-    return replace(built, executable=job.folder / OUTPUT)
+    return _as_loaded(read_image(job, image) if image else Build(Status.BUILT), job)
+
+
+def _as_loaded(built: Build, job: Job) -> Build:
+    """mkoffload takes its own lines out, and line numbers are those of what the driver gets."""
+    return replace(built, image=_drop_mappings(built.image), executable=job.folder / OUTPUT)
+
+
+def _drop_mappings(image: str) -> str:
+    return "\0".join(_MAPPING.sub("", each) if "//:" in each else each for each in image.split("\0"))
 
 
 def _find(job: Job, suffix: str) -> str | None:
@@ -129,7 +137,7 @@ def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build | None
         place = link.index(shortcut.objects[-1]) + 1
         link = (*link[:place], "image.o", *link[place:])
     hostlink.link(job, replace(shortcut.link, words=link))
-    return replace(built, executable=job.folder / OUTPUT)
+    return _as_loaded(built, job)
 
 
 @cache
@@ -144,7 +152,7 @@ def _compile_registration(driver: Words) -> str:
 
 def _write_tables(folder: Path, image: str, registration: str) -> None:
     """Write image.s: `struct nvptx_tdata` of libgomp's plug-in, and all that it points to."""
-    modules = [text.encode(_MAPPING.sub("", m) if "//:" in m else m) + b"\0" for m in split_image(image)]
+    modules = [text.encode(module) + b"\0" for module in split_image(_drop_mappings(image))]
     (folder / "image.bin").write_bytes(b"".join(modules))
     tables: dict[str, list[str]] = {"PTX": [], "VAR": [], "FUNC": []}
     strings = ['.Limage: .incbin "image.bin"']

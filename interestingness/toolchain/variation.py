@@ -6,7 +6,6 @@ Where it can, it tries the other choice on the host and compares; a mere mention
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -19,9 +18,6 @@ from interestingness.toolchain.base import OUTPUT, Toolchain
 from interestingness.toolchain.build import Failed
 from interestingness.toolchain.driver import Job
 from interestingness.toolchain.sources import strip_comments
-
-if TYPE_CHECKING:
-    from tree_sitter import Node
 
 _FLOATING = re.compile(r"\b(?:float|double|real|complex)\b|\b\d+\.\d", re.I)
 _EXTENDED = re.compile(
@@ -73,8 +69,6 @@ def _list_reasons(case: Case, toolchain: Toolchain, folder: Path, timeout: float
     is_fortran = case.language is Language.FORTRAN
     code = re.sub(r"!(?!\$).*", "", case.text) if is_fortran else strip_comments(case.text)
     floats = _FLOATING.search(code)
-    if _EXTENDED.search(code):
-        yield "it uses long double, which has fewer bits on nvptx than on the host"
     if not toolchain.reads_with_host and (macro := _HOST_MACRO.search(code)):
         yield f"it tests {macro[0]}, which differs between nvptx and the host"
     if floats and (flag := next((flag for flag in case.flags if flag in _FAST_MATH), None)):
@@ -84,6 +78,8 @@ def _list_reasons(case: Case, toolchain: Toolchain, folder: Path, timeout: float
 
     level = native.find_optimisation(case)
     usual = attempt([])
+    if _EXTENDED.search(code) and (is_fortran or not usual or attempt(["-mlong-double-64"]) != usual):
+        yield "it uses long double, which has fewer bits on nvptx than on the host"
     if usual is None:
         return
     program = (folder / OUTPUT).read_bytes()
@@ -126,10 +122,10 @@ def _order_arguments(source: str) -> str:
     """The same C, with arguments evaluated from left to right, as on nvptx but not on x86."""
     data = text.encode(source)
 
-    def has_effect(node: "Node") -> bool:
+    def has_effect(node: Node) -> bool:
         return node.type in _EFFECTS or any(map(has_effect, node.children))
 
-    def rewrite(node: "Node") -> bytes:
+    def rewrite(node: Node) -> bytes:
         if not has_effect(node):
             return data[node.start_byte : node.end_byte]
         if node.type == "call_expression":

@@ -36,9 +36,9 @@ def write_summary(reproducer: Reproducer, operations: tuple[str, ...]) -> str:
     words = bug.summary.replace("internal compiler error:", "ICE")
     if bug.blame is Blame.JIT and bug.kind is Kind.JIT_DIVERGENCE and operations:
         words = f"CUDA driver's JIT miscompiles {', '.join(operations[:4])} at {name_levels(bug.failing)}"
-    faults = [finding.kind for finding in bug.findings if finding.severity is not Severity.HARMLESS]
+    faults = [finding for finding in bug.findings if finding.severity is not Severity.HARMLESS]
     if bug.blame is Blame.GCC and faults:
-        words = f"GCC's PTX leaves the result open ({faults[0]}): {words}"
+        words = f"GCC's PTX leaves the result open: {faults[0].message}"
     summary = one_line(f"[{', '.join(tags)}] {words}")
     return summary if len(summary) <= _LONGEST_SUMMARY else summary[: _LONGEST_SUMMARY - 3] + "..."
 

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import pytest
 
@@ -54,7 +55,7 @@ def forget_shortcuts(monkeypatch):
 @pytest.mark.parametrize(("case", "cc"), PROGRAMS.values(), ids=PROGRAMS)
 def test_the_shortcut_gives_the_stock_image_and_a_program_that_runs(case, cc):
     toolchain = pickle.loads(pickle.dumps(find_toolchain(case, cc)))
-    stock = build_with_stock_tools(case, cc)
+    stock = re.sub(r"(?m)^//:.*\n", "", build_with_stock_tools(case, cc))
     for takes_shortcut in (False, True):
         with scratch.folder() as folder:
             built = toolchain.build(case, folder, 60)

@@ -19,7 +19,7 @@ def varies(case, folder, cc=None):
 @pytest.mark.parametrize(
     ("case", "reason"),
     [
-        (c(main("", "long double x;")), "long double"),
+        (c(main("return x + 1 == x;", "volatile long double x = 0x1p60;")), "long double"),
         (c(main('__builtin_printf ("%p", (void *) &x);', "int x;")), "addresses"),
         (c(main("x = __builtin_sin (x);", "volatile double x;")), "calls sin"),
         (c(main("return rand () & 1;", "int rand (void);")), "calls rand"),
@@ -37,6 +37,7 @@ def test_a_dependence_on_the_target_is_named(case, reason, folder):
     [
         c(FUSING, "-O1", "-ffp-contract=off"),
         c(ORDER + "/* long double */"),
+        c(main("", "extern long double fabsl (long double);")),
         c(main(SUM.format("n")), "-fopenacc"),
     ],
 )

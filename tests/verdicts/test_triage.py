@@ -8,6 +8,7 @@ import pytest
 from interestingness.case import Case, Language
 from interestingness.device.pool import open_gpu
 from interestingness.errors import NeedsGpu
+from interestingness.evidence import Evidence
 from interestingness.loading import load
 from interestingness.sampling import fails_often_enough
 from interestingness.verdict import judge, triage
@@ -162,7 +163,49 @@ int main (void) { __builtin_printf ("%d %d", next (), next ()); }
         examine(source(order))
 
 
-def test_a_link_error_is_gccs_only_if_the_host_links():
-    text = "int NAME (void);\nint main (void) { return NAME () < 0; }\n"
-    bugs = [examine(source(text.replace("NAME", name)))[0] for name in ("getpagesize", "nowhere")]
-    assert [(bug.kind, bug.blame) for bug in bugs] == [("link-error", "gcc"), ("link-error", "test")]
+@pytest.mark.parametrize(
+    ("text", "blame"),
+    [
+        ("int nowhere (void);\nint main (void) { return nowhere (); }", "test"),
+        ("int getpagesize (void);\nint main (void) { return getpagesize () < 0; }", "unknown"),
+        ("int main (void) { return 0; }", "gcc"),
+    ],
+)
+def test_a_link_error_is_gccs_only_if_gcc_asks_for_the_symbol(text, blame):
+    bug, _ = examine(source(text, "-finstrument-functions" if blame == "gcc" else "-O0"))
+    assert (bug.kind, bug.blame) == ("link-error", blame)
+
+
+def test_a_test_that_should_fail_is_not_blamed_for_its_misuse():
+    text = "#include <openacc.h>\nint main (void) { acc_free ((char *) acc_malloc (8) + 4); }\n"
+    with pytest.raises(NeedsGpu):
+        examine(replace(source(text, "-fopenacc"), should_fail=True))
+
+
+def test_a_race_on_gccs_broadcast_buffer_is_not_an_unset_variable():
+    text = """
+#pragma acc routine vector
+__attribute__ ((noinline, noclone)) void fill_row (int *row, const int &value)
+{
+#pragma acc loop vector
+  for (int i = 0; i < 4; i++) row[i] = value;
+}
+#pragma acc routine worker
+__attribute__ ((noinline, noclone)) void fill (int *rows, const int &value)
+{
+#pragma acc loop worker
+  for (int i = 0; i < 32; i++) fill_row (rows + 4 * i, value);
+}
+int main (void)
+{
+  int out[128], wrong = 0;
+#pragma acc parallel copyout (out)
+  fill (out, 7);
+  for (int i = 0; i < 128; i++) wrong |= out[i] != 7;
+  return wrong;
+}
+"""
+    bug, _ = examine(case := Case("t.cc", text, Language.CXX, ("-O2", "-fopenacc")))
+    assert (bug.kind, bug.blame, bug.findings[0].kind) == ("wrong-code", "gcc", "race")
+    with Evidence(case, equip(case, Options(), None)) as evidence:
+        assert evidence.own_modules[0].split("\n")[bug.findings[0].line - 1].lstrip().startswith("st.")
