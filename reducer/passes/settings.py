@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from interestingness.case import Case, Language
+from interestingness.dejagnu.suite import has_main_program
 
 _DEFINING = ("-fopenacc", "-fopenmp")
 """Without these it would be another kind of test."""
@@ -27,6 +28,14 @@ def list_simpler(case: Case) -> Iterator[Case]:
             yield without.with_text(text + case.text)
             if case.language is not Language.FORTRAN:
                 yield without.with_text(case.text + text)
+
+
+def stop_early(case: Case, needs_assembler: bool) -> Case:
+    """A test that has lost its main program would, once the bug is fixed, fail to link."""
+    is_linked = case.language is not Language.PTX and case.action in ("link", "run")
+    if not is_linked or case.extra_sources or has_main_program(case.text, case.language):
+        return case
+    return replace(case, action="assemble" if needs_assembler else "compile")
 
 
 def _group(flags: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -1,0 +1,84 @@
+"""Whole reductions of the rarer kinds of failure and of input.  None needs a GPU."""
+
+from tests.commands.running import check, measure, reduce, write
+from tests.dejagnu.runtest import run_suite
+
+MISALIGNED = """\
+/* { dg-options "-O0" } */
+#include "pair.h"
+static int total;
+static int twice (int x) { return 2 * x; }
+static int second (int unused, struct pair p) { total += twice (unused); return p.y; }
+int
+main (void)
+{
+  struct pair p = { 3, 4 };
+  for (int i = 0; i < 3; i++)
+    total += twice (i);
+  if (second (total, p) != 4)
+    __builtin_abort ();
+  return 0;
+}
+"""
+PAIR = "extern long double unused (long double);\nstruct pair { int x, y; };\n"
+
+POPCOUNT = """\
+int count (int x) { return __builtin_popcount (x); }
+int main (void) { return 0; }
+"""
+SLOW_CC1 = """\
+#!/bin/sh
+for word; do case $word in -O*) level=$word;; esac; done
+[ "$level" = -O2 ] && grep -qs popcount ./*.c && exec sleep 100
+exec "$(gcc -print-prog-name=cc1)" "$@"
+"""
+
+CALLER = """\
+/* { dg-do link } */
+/* { dg-additional-sources "pages.c" } */
+#include "pages.h"
+int main (void) { return pages (square (3)); }
+"""
+CALLEE = """\
+#include "pages.h"
+int square (int x) { return x * x; }
+int pages (int x) { return square (x) / getpagesize (); }
+"""
+
+
+def test_gccs_misaligned_store_is_reduced_and_frees_itself_of_a_local_header(folder):
+    write(folder, "pair.h", PAIR)
+    result = reduce(folder, write(folder, "t.c", MISALIGNED))
+    assert (result["kind"], result["blame"]) == ("wrong-code", "gcc")
+    assert measure(folder / "out/reduced.c") <= 50
+    assert measure(folder / "out/reduced.ptx") <= 3
+    assert "pair.h" not in (folder / "out/reduced.c").read_text()
+    for name in ("reduced.c", "reduced.ptx"):
+        assert "a misaligned access of 8 bytes" in check(folder, f"out/{name}")["findings"][0]
+
+
+def test_a_compiler_that_hangs_leaves_a_test_that_only_compiles(folder):
+    (folder / "slow").mkdir()
+    (folder / write(folder, "slow/cc1", SLOW_CC1)).chmod(0o755)
+    words = "--cc", "gcc -Bslow", "--timeout", "1s"
+    result = reduce(folder, write(folder, "t.c", POPCOUNT), *words)
+    assert (result["kind"], result["signature"]) == ("ice", "the compiler hangs")
+    reduced = (folder / "out/reduced.c").read_text()
+    assert "dg-do compile" in reduced and "main" not in reduced
+
+
+def test_a_link_error_in_a_further_source_ends_in_one_file(folder):
+    write(folder, "pages.h", "int square (int), pages (int), getpagesize (void);\n")
+    write(folder, "pages.c", CALLEE)
+    result = reduce(folder, write(folder, "t.c", CALLER), "--cc", "gcc")
+    assert (result["kind"], result["signature"]) == ("link-error", "unresolved symbol getpagesize")
+    assert [path.name for path in (folder / "out").glob("*.[ch]")] == ["reduced.c"]
+    assert measure(folder / "out/reduced.c") <= 21
+
+
+def test_a_fail_line_is_reduced_with_the_flags_of_its_log(folder):
+    test = "/* { dg-do run } */\nint main (void) { return LEVEL; }\n"
+    log = run_suite(folder, {"t.c": test}, ["-O1 -DLEVEL=0", "-O2 -DLEVEL=1"]).with_suffix(".log")
+    line = next(line for line in log.read_text().splitlines() if line.startswith("FAIL: "))
+    assert reduce(folder, line, "--log", log, "--test", "grep -q LEVEL")["kind"] == "custom"
+    assert "LEVEL" in (folder / "out/reduced.c").read_text()
