@@ -9,6 +9,9 @@ from interestingness.outcome import Ending, Outcome
 from interestingness.ptx import shield
 from interestingness.ptx.parser import parse
 
+_LARGE, _GROUP = 10_000, 6
+"""From so many lines on, a JIT takes about a second, so mnemonics are first tried so many at a time."""
+
 
 def run_shielded(evidence: Evidence, level: int, operations: Collection[str], limits: Limits) -> Outcome:
     def rewrite(module: str) -> str:
@@ -32,6 +35,11 @@ def find_operations(
         # Each run that still hung or faulted would cost a worker.
         return ()
     mnemonics = sorted({each for module in evidence.own_modules for each in shield.mnemonics(parse(module))})
+    if sum(module.count("\n") for module in evidence.own_modules) >= _LARGE:
+        groups = [mnemonics[start : start + _GROUP] for start in range(0, len(mnemonics), _GROUP)]
+        tried = zip(groups, in_parallel(run, groups), strict=True)
+        suspects = [each for group, outcome in tried if not is_like(outcome, actual) for each in group]
+        mnemonics = suspects or mnemonics
     outcomes = dict(zip(mnemonics, in_parallel(lambda each: run({each}), mnemonics), strict=True))
     if cures := tuple(each for each, outcome in outcomes.items() if is_like(outcome, expected)):
         return cures
