@@ -9,6 +9,7 @@ from interestingness.outcome import Ending, Outcome
 
 WRONG_VALUES = "wrong values"
 WRONG_STATUS = "wrong exit status"
+_MOST_PLACES = 20
 
 
 def agree(case: Case, first: Outcome, second: Outcome, compares_output: bool = True) -> bool:
@@ -19,8 +20,14 @@ def passes(case: Case, outcome: Outcome) -> bool:
     """As DejaGnu would say."""
     if outcome.ending is Ending.HANG or outcome.succeeded == case.should_fail:
         return False
-    printed = text.decode(outcome.output + outcome.errors)
-    return case.output_pattern is None or tcl.search(case.output_pattern, printed)
+    if case.output_pattern is None:
+        return True
+    # DejaGnu sees both streams as one, and we do not know where among the errors the output came.
+    output, errors = text.decode(outcome.output), text.decode(outcome.errors).splitlines(keepends=True)
+    places = range(min(len(errors), _MOST_PLACES) + 1 if output else 1)
+    return any(
+        tcl.search(case.output_pattern, "".join([*errors[:at], output, *errors[at:]])) for at in places
+    )
 
 
 def name_symptom(expected: Outcome, actual: Outcome) -> str:

@@ -13,6 +13,10 @@ class NeedsGpu(UserError):
     """Only a GPU could show what is wrong with this test."""
 
 
+class TooLarge(UserError):
+    """The test is so large that a tool meets our limits of time or memory through no fault of its own."""
+
+
 class MachineFailure(Exception):
     """The machine failed (out of memory, a full disk, a lost GPU).  Never a verdict, and never cached."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from interestingness import running, validity
 from interestingness.bug import Blame, Bug, Kind, Limits, Verdict
-from interestingness.case import Case
+from interestingness.case import Case, Model
 from interestingness.comparison import passes
 from interestingness.dejagnu.directives import strip_directives
 from interestingness.errors import MissingTool, NeedsGpu, UserError
@@ -22,6 +22,7 @@ from interestingness.toolchain.wrapping import ADVICE
 from interestingness.user_test import object_to_user_test, require_runnable_test
 
 _WRAPPED = "It was built inside `declare target` by the offload compiler; a stand-alone one may differ."
+_MADE_UP_ALIAS = "alias definitions not supported"
 
 
 def triage(case: Case, lab: Lab) -> Bug:
@@ -100,7 +101,9 @@ def _explain_absence(evidence: Evidence) -> Bug:
     if evidence.build.status is Status.REJECTED:
         if ADVICE in evidence.build.signature:
             raise MissingTool(f"{case.name}: {evidence.build.signature}")
-        errors = [line for line in evidence.build.log.splitlines() if "rror" in line][:5]
+        errors = [line for line in evidence.build.log.splitlines() if re.search("rror|sorry, ", line)][:5]
+        if _MADE_UP_ALIAS in evidence.build.signature and "alias" not in case.text:
+            errors.append("A GCC that builds with -fPIE makes such aliases itself; try `-- -fno-pie`.")
         raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
     absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"
     if not evidence.is_runnable or lab.kind not in (None, Kind.JIT_DIVERGENCE, Kind.WRONG_CODE):
@@ -137,7 +140,11 @@ def _needs_no_run(evidence: Evidence) -> bool:
     """Whether a fault of the test's own is the verdict even though no failing run was seen."""
     if evidence.lab.gpu:
         return False
-    return evidence.is_ptx or (bool(evidence.host.faults) and not evidence.case.should_fail)
+    if evidence.is_ptx:
+        return True
+    # An address that is meant for the device may well be a wild one on the host.
+    excused = set() if evidence.case.model is Model.PLAIN else {"bad-pointer"}
+    return bool(evidence.host.faults - excused) and not evidence.case.should_fail
 
 
 def _check_launch(evidence: Evidence) -> None:

@@ -1,9 +1,11 @@
 """NVIDIA's compiler crashes, hangs, or refuses at one level what it takes at another."""
 
+import math
 from dataclasses import replace
 
 from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
+from interestingness.errors import TooLarge
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import ALL_LEVELS, Ending, Outcome, name_levels
 from interestingness.ptx.syntax import is_for_debugging
@@ -12,6 +14,7 @@ from interestingness.toolchain.build import Status
 from interestingness.toolchain.ptxas import diagnose, find_ptxas
 
 KIND, RANK = Kind.JIT_CRASH, 40
+_NO_MEMORY = "Memory allocation failure"
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -21,6 +24,7 @@ def detect(evidence: Evidence) -> Bug | None:
     actual = next((outcome for outcome in reversed(asked) if not outcome.succeeded), None)
     if actual is None or all(outcome.ending is Ending.JIT_ERROR for outcome in asked):
         return None
+    _refuse_honest_work(evidence, asked, actual)
     levels = (0,) if is_for_debugging(evidence.build.image) else ALL_LEVELS
     outcomes = dict(zip(levels, in_parallel(evidence.compile, levels), strict=True))
     signature = _name(actual)
@@ -64,6 +68,21 @@ def confirm(evidence: Evidence, bug: Bug) -> str | None:
         if _name(evidence.compile(level)) != (bug.signature if level in bug.failing else ""):
             return f"it behaves otherwise at -O{level}"
     return None
+
+
+def _refuse_honest_work(evidence: Evidence, asked: list[Outcome], actual: Outcome) -> None:
+    """A hang or a runaway allocation is one only if it is out of proportion to a level that passes."""
+    seconds = max((outcome.jit_seconds for outcome in asked if outcome.succeeded), default=0)
+    needed = follow(seconds, 0, math.inf)
+    if needed <= evidence.limits.jit or evidence.lab.kind is KIND:
+        return
+    if actual.ending is Ending.JIT_HANG:
+        advice = f"in {evidence.limits.jit:.0f} s; give --timeout {math.ceil(needed)}s"
+    elif _NO_MEMORY in actual.detail:
+        advice = "in the memory that it may have; if that is the bug, add --kind jit-crash"
+    else:
+        return
+    raise TooLarge(f"{evidence.case.name} is too large for NVIDIA's compiler to optimise {advice}")
 
 
 def _name(outcome: Outcome) -> str:

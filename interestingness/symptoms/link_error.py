@@ -6,6 +6,7 @@ import re
 from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case
+from interestingness.errors import MissingTool
 from interestingness.evidence import Evidence
 from interestingness.outcome import Ending
 from interestingness.sampling import sample
@@ -26,6 +27,8 @@ def detect(evidence: Evidence) -> Bug | None:
         signature, levels = diagnose(sample(evidence).outcomes[0].detail), evidence.lab.levels
     else:
         return None
+    if signature.startswith("cannot find -l") and not _links_on_host(evidence):
+        raise MissingTool(f"{evidence.case.name} needs a library that is not installed: {signature}")
     if not _links_on_host(evidence):
         blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
     elif name := _find_library_call(evidence.case, signature):

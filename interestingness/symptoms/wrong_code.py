@@ -157,12 +157,22 @@ def _blame(evidence: Evidence, bug: Bug) -> tuple[Blame, str]:
     right = "on the host" if bug.runs_on_host else "when GCC does not optimise"
     interpreted = evidence.interpretation.outcome
     if interpreted and agree(evidence.case, interpreted, bug.actual, bug.compares_output):
-        is_sure = evidence.case.model is Model.PLAIN or not validity.find_static_complaints(evidence)
         reason = f"It is right {right}, and the interpreter too gets the wrong result from GCC's PTX."
-        return Blame.GCC if is_sure else Blame.UNKNOWN, reason
+        if evidence.case.model is Model.PLAIN or _is_right_in_two_memories(evidence, bug):
+            return Blame.GCC, reason
+        return Blame.UNKNOWN, f"{reason} It may count on the host's sharing its memory, or its one thread."
     if interpreted and agree(evidence.case, interpreted, bug.expected, bug.compares_output):
         return Blame.JIT, f"It is right {right}, and the interpreter gets the right result from the same PTX."
     return Blame.UNKNOWN, f"It is right {right}; the interpreter cannot say whether GCC's PTX is."
+
+
+def _is_right_in_two_memories(evidence: Evidence, bug: Bug) -> bool:
+    """The host alone cannot tell a miscompilation from a missing data clause; an unoptimised build can."""
+    assert bug.expected
+    if validity.find_static_complaints(evidence):
+        return False
+    reference = _run_reference(evidence, replace(bug, reference_flags=_UNOPTIMISED))
+    return bool(reference and agree(evidence.case, reference, bug.expected, bug.compares_output))
 
 
 def _find_target_dependence(evidence: Evidence, bug: Bug) -> str | None:

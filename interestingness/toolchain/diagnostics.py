@@ -13,7 +13,7 @@ _PASS = re.compile(r"^during (\w+ pass: \S+)", re.M)
 _FRAME = re.compile(r"^0x[0-9a-f]+ (?:\w+ )??([\w:~]+)(?:[(<].*)?$", re.M)
 _ERROR = re.compile(r"^(?:\S.*?: )?(?:fatal error|error|sorry, unimplemented): (.*)", re.M | re.I)
 _UNRESOLVED = re.compile(r"^unresolved symbol (\S+)|undefined reference to [`'](.*)'", re.M)
-_LINKER_ERROR = re.compile(r"(multiple definition of .*?'|(?:cannot find|error opening) \S+)")
+_LINKER_ERROR = re.compile(r"(multiple definition of .*?'|(?:cannot find|error opening) [^\s:]+)")
 _OUT_OF_MEMORY = re.compile(r"^(?:virtual memory exhausted|\S*: out of memory allocating)", re.M)
 
 _REPORTING_FRAMES = re.compile(r"crash_signal|internal_error|fancy_abort|diagnostic|_?_?fatal_insn|__libc_")

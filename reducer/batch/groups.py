@@ -15,6 +15,8 @@ from reducer.batch.entry import Entry, Status
 _BY_OPERATIONS = (Kind.JIT_DIVERGENCE, Kind.WRONG_CODE, Kind.JIT_CRASH)
 _PLUMBING = {"mov", "cvt", "cvta", "ld", "st", "bra", "call", "ret", "exit", "trap", "setp"}
 _NARROW = re.compile(r"\.[sub](?:8|16)\b")
+_USERS_NAME = re.compile(r"(?:(?<=variable )|(?<=function ))'[^'%]+'")
+"""One fault is reported under whatever name each test gave the thing."""
 _UNLIKE_A_WRONG_VALUE = re.compile(r"hang|fault")
 
 
@@ -72,7 +74,7 @@ def _core(entry: Entry) -> frozenset[str]:
 def _family(entry: Entry) -> object:
     """What the members of a group share exactly."""
     if entry.kind not in _BY_OPERATIONS:
-        return entry.kind, entry.signature or entry.label
+        return entry.kind, _USERS_NAME.sub("", entry.signature) or entry.label
     if not _core(entry):
         # An abort or a bare signal says nothing of its cause, and a merged bug would be a hidden one.
         return entry.folder or entry.label

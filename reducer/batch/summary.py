@@ -20,6 +20,7 @@ from reducer.store import write_atomically
 _SUFFIXES = ("txt", "html", "json")
 _LONGEST_EXCERPT = 6000
 _MOST_CURVES = 30
+_MOST_ALIKE = 10
 _PLOT = 400, 130
 
 HEADINGS = {
@@ -104,8 +105,21 @@ def as_text(state: State, entries: Sequence[Entry], seconds: float) -> str:
         lines += [f"     {entry.label}: {describe_size(entry)}" for entry in found.members]
     for status, listed in _others(entries).items():
         if status is not Status.PASSES:
-            lines += ["", f"{HEADINGS[status]}:", *(f"   {e.label}: {first_line(e.message)}" for e in listed)]
+            lines += ["", f"{HEADINGS[status]}:", *(f"   {line}" for line in _list_briefly(listed))]
     return "".join(f"{printable(line)}\n" for line in lines)
+
+
+def _list_briefly(entries: Sequence[Entry]) -> list[str]:
+    """A whole suite may need a GPU; one line says so."""
+    alike: dict[str, list[Entry]] = {}
+    for entry in entries:
+        alike.setdefault(first_line(entry.message).replace(Path(entry.label).name, ""), []).append(entry)
+    lines = []
+    for same in alike.values():
+        shown = same if len(same) <= _MOST_ALIKE else same[:1]
+        lines += [f"{entry.label}: {first_line(entry.message)}" for entry in shown]
+        lines += [f"  and {len(same) - 1} more like it; summary.json names them"] * (shown is not same)
+    return lines
 
 
 def as_json(entries: Sequence[Entry], seconds: float) -> str:

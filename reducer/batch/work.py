@@ -8,7 +8,14 @@ from interestingness.case import Case
 from interestingness.comparison import passes
 from interestingness.dejagnu import directives, logs
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure, MissingTool, NeedsGpu, UserError, VerificationFailed
+from interestingness.errors import (
+    MachineFailure,
+    MissingTool,
+    NeedsGpu,
+    TooLarge,
+    UserError,
+    VerificationFailed,
+)
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
 from reducer import pipeline
@@ -34,7 +41,7 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
     except (MachineFailure, OSError, MemoryError):
         raise
     except UserError as error:
-        lacks_means = isinstance(error, MissingTool | NeedsGpu)
+        lacks_means = isinstance(error, MissingTool | NeedsGpu | TooLarge)
         status = Status.UNREDUCED if entry.shows_bug else Status.UNTESTED if lacks_means else Status.BROKEN
         message = str(error)
         if status is Status.BROKEN and (excuse := directives.excuse_failed_build(task.loaded.cases[0])):
@@ -89,7 +96,8 @@ def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
     if bug.is_reducible:
         status = Status.WAITING
     elif bug.blame is Blame.TEST:
-        status = Status.AT_FAULT
+        is_part_of_another = bug.signature == "unresolved symbol main"
+        status = Status.SKIPPED if is_part_of_another else Status.AT_FAULT
     else:
         fails = bug.actual is not None and not passes(case, bug.actual)
         status = Status.UNEXPLAINED if fails else Status.PASSES

@@ -58,10 +58,12 @@ def test_without_a_gpu_a_runnable_test_is_untested(sandbox):
     sandbox.put("in/library.c", "/* { dg-require-effective-target cublas } */\n#include <no-such.h>\n")
     sandbox.put("in/diagnostic.c", 'int x = y; /* { dg-error "undeclared" } */\n')
     sandbox.put("in/weak.c", '/* { dg-require-weak "" } */\n' + RUNS)
+    sandbox.put("in/libgomp.c/part.c", "int part (void) { return 1; }\n")
+    sandbox.put("in/unlinked.c", '/* { dg-options "-fopenmp -lno-such" } */\n' + RUNS)
     output, _ = sandbox.run("batch", "in", "--cc", "gcc", expected=1)
     assert sandbox.statuses() == {
-        **dict.fromkeys(("runs.c", "variadic.c"), "untested"),
-        **dict.fromkeys(("library.c", "diagnostic.c", "weak.c"), "skipped"),
+        **dict.fromkeys(("runs.c", "variadic.c", "unlinked.c"), "untested"),
+        **dict.fromkeys(("library.c", "diagnostic.c", "weak.c", "part.c"), "skipped"),
         "rejected.c": "broken",
     }
     assert "needs a GPU" in output

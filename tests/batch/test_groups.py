@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from reducer.batch.entry import Entry, Status
 from reducer.batch.groups import group
+from reducer.batch.summary import as_text
 
 
 def wrong(label, operations, signature="abort", failing=(1, 2, 3, 4), size=50, **fields):
@@ -34,6 +35,7 @@ EXPECTED = [
     [wrong("untraced", "")],
     [wrong("untraced too", "")],
     [crash("a", "in execute, at tree-nrv.cc:179"), crash("b", "in execute, at tree-nrv.cc:179")],
+    [crash("d", "redefinition of variable 'strlen'"), crash("e", "redefinition of variable 'memset'")],
     [crash("c", "in expand_expr, at expr.cc:1")],
 ]
 ENTRIES = [entry for members in EXPECTED for entry in members]
@@ -48,3 +50,13 @@ def test_one_group_for_each_bug_in_any_order_with_the_smallest_first(entries):
 def test_a_result_stands_for_its_group_before_a_smaller_test_without_one():
     [found] = group([wrong("waiting", "neg.s16", size=9, status=Status.WAITING), wrong("done", "neg.s16")])
     assert found.smallest.label == "done"
+
+
+def test_many_tests_with_one_message_take_two_lines():
+    entries = [Entry(f"in/{n}.c", Status.UNTESTED, f"{n}.c needs a GPU") for n in range(30)]
+    lines = as_text(None, [*entries, Entry("in/x.c", Status.UNTESTED, "time ran out")], 1).splitlines()
+    assert [line.strip() for line in lines[-3:]] == [
+        "in/0.c: 0.c needs a GPU",
+        "and 29 more like it; summary.json names them",
+        "in/x.c: time ran out",
+    ]

@@ -6,10 +6,12 @@ from dataclasses import replace
 import pytest
 
 from interestingness.case import Case, Language
+from interestingness.comparison import passes
 from interestingness.device.pool import open_gpu
-from interestingness.errors import NeedsGpu
+from interestingness.errors import NeedsGpu, TooLarge
 from interestingness.evidence import Evidence
 from interestingness.loading import load
+from interestingness.outcome import Ending, Outcome
 from interestingness.sampling import fails_often_enough
 from interestingness.verdict import judge, triage
 from reducer.options import Options
@@ -209,3 +211,40 @@ int main (void)
     assert (bug.kind, bug.blame, bug.findings[0].kind) == ("wrong-code", "gcc", "race")
     with Evidence(case, equip(case, Options(), None)) as evidence:
         assert evidence.own_modules[0].split("\n")[bug.findings[0].line - 1].lstrip().startswith("st.")
+
+
+def test_a_program_that_counts_on_shared_memory_is_not_blamed_on_gcc():
+    text = """
+#pragma omp declare target
+int x;
+#pragma omp end declare target
+void set (void)
+{
+#pragma omp target
+  x = 1;
+}
+int main (void) { set (); return x != 1; }
+"""
+    bug, _ = examine(source(text, "-O2", "-fopenmp"))
+    assert (bug.kind, bug.blame) == ("wrong-code", "unknown")
+
+
+def test_the_devices_output_may_come_between_the_hosts_errors():
+    case = replace(source(""), output_pattern="one\\ntwo\\nthree")
+    assert passes(case, Outcome(Ending.EXIT, output=b"two\n", errors=b"one\nthree\n"))
+    assert not passes(case, Outcome(Ending.EXIT, output=b"one\n", errors=b"three\ntwo\n"))
+
+
+@pytest.mark.parametrize(
+    "failure", [Outcome(Ending.JIT_HANG), Outcome(Ending.JIT_ERROR, detail="Memory allocation failure")]
+)
+def test_a_large_kernel_that_meets_our_limits_is_no_crash(monkeypatch, failure):
+    def compile_in(seconds):
+        passing = Outcome(Ending.EXIT, jit_seconds=seconds)
+        monkeypatch.setattr(Evidence, "compile", lambda _, level: failure if level else passing)
+
+    compile_in(0.1)
+    assert examine(PTX)[0].kind == "jit-crash"
+    compile_in(10)
+    with pytest.raises(TooLarge):
+        examine(PTX)
