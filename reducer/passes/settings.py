@@ -12,8 +12,10 @@ _WITH_ARGUMENT = ("-I", "-D", "-U", "-L", "-l", "-B", "-x", "-include", "-isyste
 
 
 def list_simpler(case: Case) -> Iterator[Case]:
-    """Each with one thing fewer, but the first, which has none of the flags that seldom matter."""
+    """Each with one thing fewer, but the first, which lack all repeated flags and all that seldom matter."""
     groups = _group(case.flags)
+    if len(distinct := list(dict.fromkeys(reversed(groups)))) < len(groups):
+        yield replace(case, flags=tuple(flag for group in reversed(distinct) for flag in group))
     droppable = [group for group in groups if group[0] not in _DEFINING]
     unlikely = [group for group in droppable if group[0].startswith(("-W", "-w", "-g", "-D", "-I", "-fdiag"))]
     for dropped in ([unlikely] if len(unlikely) > 1 else []) + [[group] for group in droppable]:

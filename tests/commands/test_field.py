@@ -1,5 +1,8 @@
 """Inputs from other compilers, and as people have them."""
 
+from interestingness.case import Case, Language
+from reducer.passes.fortran import tidy
+from reducer.passes.settings import list_simpler
 from tests.commands.running import KERNEL, check, write
 
 DEBUG_KERNEL = KERNEL.partition("\n")[2].replace("sm_70", "sm_70, debug") + ".section .debug_info { }\n"
@@ -8,3 +11,14 @@ DEBUG_KERNEL = KERNEL.partition("\n")[2].replace("sm_70", "sm_70, debug") + ".se
 def test_ptx_for_debugging_is_not_taken_for_a_crash_because_it_may_not_be_optimised(folder):
     verdict = check(folder, write(folder, "k.ptx", DEBUG_KERNEL), "--test", "grep -q neg")
     assert (verdict["kind"], verdict["checks"][0]) == ("custom", "the PTX compiles")
+
+
+def test_a_flag_that_the_test_and_the_user_both_give_is_kept_once():
+    case = Case("t.c", "", Language.C, ("-O2", "-fopenmp", "-O1", "-O2"))
+    assert next(list_simpler(case)).flags == ("-fopenmp", "-O1", "-O2")
+
+
+def test_renaming_keeps_the_types_that_an_implicit_statement_gives():
+    source = "      IMPLICIT INTEGER (X-Z)\n      REAL LONG\n      Z = 4\n      LONG = Z / 3\n      END\n"
+    words = tidy.rename(Case("t.f", source, Language.FORTRAN)).lower().split()
+    assert " ".join(words) == "implicit integer (x-z) real a z = 4 a = z / 3 end"

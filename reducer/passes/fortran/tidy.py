@@ -92,6 +92,9 @@ def rename(case: Case) -> str:
     variables = {
         name for name in variables - {unit.name for unit in source.units} if _can_rename(source, name)
     }
+    if re.search(r"\bimplicit\s+(?!none\b)\w", source.program.plain, re.I):
+        # The program has its own rules for first letters.
+        variables = {name for name in variables if not _is_implicit(source, name)}
     taken = source.names - variables - {unit.name for unit in units}
     counters = {source.program.loop_index(node) for _, node in source.of_kind("do_loop")}
     names: dict[str, str] = {}
