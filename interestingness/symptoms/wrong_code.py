@@ -94,6 +94,10 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
 
 
 def confirm(evidence: Evidence, bug: Bug) -> str | None:
+    # A fault ends the run before the interpreter can see what becomes of an unset variable.
+    is_cut_short = bug.runs_on_host and bug.actual and bug.actual.ending is Ending.FAULT
+    if is_cut_short and host.may_use_unset(evidence.case, evidence.lab.compiler, evidence.make_folder()):
+        return "GCC's analyser finds a use of a variable that is not set"
     expected = _find_expected(evidence, bug)
     for level in bug.failing if expected and bug.failure_rate >= 1 else ():
         assert expected

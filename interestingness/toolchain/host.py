@@ -1,5 +1,6 @@
 """The host as a guard: its compiler's warnings, its sanitizers, and what the program does there."""
 
+import contextlib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -18,8 +19,9 @@ from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, ask, 
 from interestingness.toolchain.sources import is_linked
 from interestingness.toolchain.variation import varies
 
-__all__ = ["HostRun", "check_syntax", "observe", "run_on_host", "varies"]
+__all__ = ["HostRun", "check_syntax", "may_use_unset", "observe", "run_on_host", "varies"]
 
+_ANALYSER_SECONDS = 5.0
 _PATTERN = "-ftrivial-auto-var-init=pattern"
 _UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize=vptr,object-size")
 _FORTRAN_CHECKS = ("-fcheck=all,no-array-temps", "-fno-backtrace")
@@ -101,6 +103,16 @@ def check_syntax(case: Case, toolchain: Toolchain, folder: Path, timeout: float)
     options = ["-O0", "-flto"] if locate(toolchain.host_driver, "-print-prog-name=lto1") else ["-O0"]
     words = _collect_warnings(case, toolchain, _make_subfolder(folder), timeout, options)
     return frozenset("uninitialized" if word == DOUBT else word for word in words)
+
+
+def may_use_unset(case: Case, toolchain: Toolchain, folder: Path) -> bool:
+    """Whether `-fanalyzer` says so.  It sees what the warnings miss, such as a structure passed by value."""
+    if case.language is not Language.C or not toolchain.host_driver:
+        return False
+    job = Job(_make_subfolder(folder), _ANALYSER_SECONDS)
+    with contextlib.suppress(Failed):
+        native.compile_only(case, toolchain, job, ["-O0", "-fanalyzer"])
+    return "[-Wanalyzer-use-of-uninitialized-value]" in job.log
 
 
 def observe(case: Case, toolchain: Toolchain, timeout: float) -> str | None:

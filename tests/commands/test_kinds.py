@@ -1,5 +1,7 @@
 """Whole reductions of the rarer kinds of failure and of input.  None needs a GPU."""
 
+import subprocess
+
 from tests.commands.running import check, measure, reduce, write
 from tests.dejagnu.runtest import run_suite
 
@@ -52,6 +54,7 @@ def test_gccs_misaligned_store_is_reduced_and_frees_itself_of_a_local_header(fol
     assert (result["kind"], result["blame"]) == ("wrong-code", "gcc")
     assert measure(folder / "out/reduced.c") <= 50
     assert measure(folder / "out/reduced.ptx") <= 3
+    subprocess.run(["gcc", "-fanalyzer", "-Werror", "-S", "out/reduced.c"], cwd=folder, check=True)
     assert "pair.h" not in (folder / "out/reduced.c").read_text()
     for name in ("reduced.c", "reduced.ptx"):
         assert "a misaligned access of 8 bytes" in check(folder, f"out/{name}")["findings"][0]

@@ -248,3 +248,15 @@ def test_a_large_kernel_that_meets_our_limits_is_no_crash(monkeypatch, failure):
     compile_in(10)
     with pytest.raises(TooLarge):
         examine(PTX)
+
+
+def test_a_fault_does_not_hide_a_new_unset_variable():
+    text = """struct s { int x, y; };
+int f (int a, struct s b) { return b.y; }
+int main (void) { struct s v = { 1 }; f (1, v); }
+"""
+    case = source(text, "-O0")
+    lab = equip(case, Options(), None)
+    bug = replace(triage(case, lab), strict=True)
+    assert judge(case, bug, lab).interesting
+    assert "not set" in judge(case.with_text(text.replace(" = { 1 }", "")), bug, lab).reason
