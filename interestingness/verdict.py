@@ -109,7 +109,7 @@ def _explain_absence(evidence: Evidence) -> Bug:
     if not evidence.is_runnable or lab.kind not in (None, Kind.JIT_DIVERGENCE, Kind.WRONG_CODE):
         if evidence.is_ptx and not lab.kind and ".entry" in case.text:
             raise UserError(
-                f"{case.name} compiles; to run it, add --launch or a line like\n// launch: {EXAMPLE}"
+                f"{case.name} compiles; to run it, add --launch or a line like // launch: {EXAMPLE}"
             )
         return Bug(Kind.NONE, Blame.UNKNOWN, absent)
     outcomes = sample(evidence).outcomes if lab.gpu else []
