@@ -55,6 +55,12 @@ def session() -> Iterator[Path]:
                 janitor.communicate(b"\n")
 
 
+def find_root() -> Path | None:
+    """The run's folder, for what all its processes share.  None outside a session."""
+    root = os.environ.get(_VARIABLE)
+    return Path(root) if root else None
+
+
 @contextlib.contextmanager
 def folder() -> Iterator[Path]:
     """An empty private folder, inside the run's if there is a session."""

@@ -12,7 +12,7 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from interestingness import process, text
+from interestingness import process, scratch, text
 from interestingness.errors import MissingTool
 
 _SOURCE = Path(__file__).with_name("libcuda.c")
@@ -120,7 +120,7 @@ class Caller:
 def environment_for(descriptor: int, inherited: dict[str, str], folder: Path) -> dict[str, str]:
     """What makes a program load the stand-in and talk over `descriptor`.
 
-    The library is kept in the user's cache; where that cannot be used, it is built in `folder`.
+    The library is kept in the user's cache; where that cannot be used, in the run's folder, or else `folder`.
     """
     paths = [str(_library_folder(folder)), {**os.environ, **inherited}.get("LD_LIBRARY_PATH", "")]
     return {
@@ -139,7 +139,7 @@ def _library_folder(fallback: Path) -> Path:
             home.mkdir(parents=True, exist_ok=True)
             if not os.statvfs(home).f_flag & os.ST_NOEXEC:
                 return _build(home)
-    home = fallback / _key()
+    home = (scratch.find_root() or fallback) / _key()
     home.mkdir(exist_ok=True)
     return _build(home)
 

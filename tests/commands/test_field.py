@@ -1,6 +1,8 @@
 """Inputs from other compilers, and as people have them."""
 
+from interestingness import scratch
 from interestingness.case import Case, Language
+from interestingness.device import standin
 from reducer.passes.fortran import tidy
 from reducer.passes.settings import list_simpler
 from tests.commands.running import KERNEL, check, write
@@ -22,3 +24,9 @@ def test_renaming_keeps_the_types_that_an_implicit_statement_gives():
     source = "      IMPLICIT INTEGER (X-Z)\n      REAL LONG\n      Z = 4\n      LONG = Z / 3\n      END\n"
     words = tidy.rename(Case("t.f", source, Language.FORTRAN)).lower().split()
     assert " ".join(words) == "implicit integer (x-z) real a z = 4 a = z / 3 end"
+
+
+def test_without_a_home_the_stand_in_is_built_once_a_run(folder, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder / write(folder, "a file", "")))
+    with scratch.session(), scratch.folder() as first, scratch.folder() as second:
+        assert standin.environment_for(5, {}, first) == standin.environment_for(5, {}, second)
