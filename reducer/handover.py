@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case, Language
 from interestingness.comparison import WRONG_VALUES
 from interestingness.dejagnu.directives import with_header
-from interestingness.errors import UserError, VerificationFailed
+from interestingness.errors import NeedsGpu, UserError, VerificationFailed
 from interestingness.evidence import Evidence
 from interestingness.interpreter.findings import Severity
 from interestingness.lab import Lab
@@ -145,9 +146,15 @@ def _finalise(draft: Reproducer, lab: Lab, origin: Bug | None) -> Reproducer:
         for name, data in _list_files(case).items():
             (folder / name).write_bytes(data)
         case = replace(load(folder / case.name), folder=draft.case.folder)
-    bug = triage_ptx(case, lab, origin) if origin else triage(case, lab)
+    try:
+        bug = triage_ptx(case, lab, origin) if origin else triage(case, lab)
+    except NeedsGpu:
+        bug = Bug(Kind.NONE, Blame.UNKNOWN, "it shows no failure")
     if bug.kind is not draft.bug.kind or not bug.is_reducible:
-        raise VerificationFailed(f"{case.name} is now {bug.kind}, blame {bug.blame}: {bug.summary}")
+        problem = f"{case.name} is now {bug.kind}, blame {bug.blame}: {bug.summary}"
+        if not re.fullmatch(r"[\w .+-]+", draft.case.name, re.A):
+            problem += f".  The failure may come from the file's name, {draft.case.name}; try a plainer one"
+        raise VerificationFailed(problem)
     if bug.kind in (Kind.ICE, Kind.JIT_CRASH, Kind.INVALID_PTX) and bug.signature != draft.bug.signature:
         raise VerificationFailed(f"{case.name} now fails otherwise: {bug.summary}")
     return Reproducer(case, bug)

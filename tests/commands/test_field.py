@@ -5,7 +5,7 @@ from interestingness.case import Case, Language
 from interestingness.device import standin
 from reducer.passes.fortran import tidy
 from reducer.passes.settings import list_simpler
-from tests.commands.running import KERNEL, check, write
+from tests.commands.running import KERNEL, call, check, write
 
 DEBUG_KERNEL = KERNEL.partition("\n")[2].replace("sm_70", "sm_70, debug") + ".section .debug_info { }\n"
 
@@ -30,3 +30,11 @@ def test_without_a_home_the_stand_in_is_built_once_a_run(folder, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / write(folder, "a file", "")))
     with scratch.session(), scratch.folder() as first, scratch.folder() as second:
         assert standin.environment_for(5, {}, first) == standin.environment_for(5, {}, second)
+
+
+def test_a_failure_that_comes_from_the_files_name_is_said_to(folder):
+    """GCC escapes the quote in `.file`, which NVIDIA's compiler cannot read."""
+    name = write(folder, 'a"b.c', "int main (void) { return 0; }\n")
+    finished = call(folder, name, "--kind", "invalid-ptx", "--time-limit", "0.01s", "--", "-g")
+    assert finished.returncode == 3
+    assert "may come from the file's name" in finished.stderr
