@@ -5,7 +5,7 @@ import re
 
 from interestingness import validity
 from interestingness.bug import Blame, Bug, Kind
-from interestingness.case import Case
+from interestingness.case import Case, Model
 from interestingness.errors import MissingTool
 from interestingness.evidence import Evidence
 from interestingness.outcome import Ending
@@ -31,8 +31,8 @@ def detect(evidence: Evidence) -> Bug | None:
         raise MissingTool(f"{evidence.case.name} needs a library that is not installed: {signature}")
     if not _links_on_host(evidence):
         blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
-    elif name := _find_library_call(evidence.case, signature):
-        blame, reason = Blame.UNKNOWN, f"It uses {name}, which the host's C library has and nvptx's lacks."
+    elif cause := _find_other_cause(evidence.case, signature):
+        blame, reason = Blame.UNKNOWN, cause
     else:
         blame, reason = Blame.GCC, "It links for the host, but not for nvptx."
     return Bug(
@@ -69,9 +69,15 @@ def _links_on_host(evidence: Evidence) -> bool:
     return not evidence.is_ptx and evidence.host.outcome is not None
 
 
-def _find_library_call(case: Case, signature: str) -> str | None:
-    """The missing symbol, if the source asks the C library for it and GCC did not make the call up."""
+def _find_other_cause(case: Case, signature: str) -> str | None:
+    """Why the symbol may be missing through no fault of GCC's."""
     name = signature.split()[-1].strip("'\"")
-    source = "\n".join([case.text, *dict(case.extra_sources).values()])
-    is_named = name.isidentifier() and re.search(rf"\b(?:__builtin_)?{name}\b", source)
-    return name if is_named and any(hasattr(ctypes.CDLL(each), name) for each in _C_LIBRARIES) else None
+    if not name.isidentifier():
+        return None
+    is_named = re.search(rf"\b{name}\b", case.text)
+    # A reserved name that the source lacks is one that GCC made up a call to.
+    if (is_named or not name.startswith("_")) and any(hasattr(ctypes.CDLL(c), name) for c in _C_LIBRARIES):
+        return f"It needs {name}, which the host's C library has and nvptx's lacks."
+    if is_named and case.extra_sources and case.model is not Model.PLAIN:
+        return f"It links for the host; the file that defines {name} may not mark it for the device."
+    return None

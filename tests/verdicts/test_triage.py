@@ -170,6 +170,7 @@ int main (void) { __builtin_printf ("%d %d", next (), next ()); }
     [
         ("int nowhere (void);\nint main (void) { return nowhere (); }", "test"),
         ("int getpagesize (void);\nint main (void) { return getpagesize () < 0; }", "unknown"),
+        ("int raise (int);\nint main (void) { return raise (0); }", "unknown"),
         ("int main (void) { return 0; }", "gcc"),
     ],
 )
@@ -260,3 +261,9 @@ int main (void) { struct s v = { 1 }; f (1, v); }
     bug = replace(triage(case, lab), strict=True)
     assert judge(case, bug, lab).interesting
     assert "not set" in judge(case.with_text(text.replace(" = { 1 }", "")), bug, lab).reason
+
+
+def test_a_function_that_another_file_keeps_on_the_host_is_not_blamed_on_gcc():
+    case = source("void f (void);\nint main (void) {\n#pragma omp target\nf ();\n}\n", "-fopenmp")
+    bug, _ = examine(replace(case, extra_sources=(("f.c", "void f (void) {}\n"),)))
+    assert (bug.kind, bug.blame) == ("link-error", "unknown")
