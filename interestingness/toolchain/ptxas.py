@@ -1,5 +1,6 @@
 """NVIDIA's PTX compiler, which stands in for the driver's JIT where there is no GPU."""
 
+import contextlib
 import importlib.util
 import os
 import re
@@ -105,6 +106,14 @@ def find_ptxas() -> Ptxas:
     if found := shutil.which("ptxas"):
         return open_ptxas(found)
     raise MissingTool("NVIDIA's ptxas was not found; install it with: pip install nvidia-cuda-nvcc")
+
+
+def find_nvdisasm() -> str | None:
+    """The one beside our ptxas, as NVIDIA's wheel puts it, or else the one on PATH."""
+    with contextlib.suppress(UserError):
+        if beside := shutil.which("nvdisasm", path=Path(find_ptxas().path).parent):
+            return beside
+    return shutil.which("nvdisasm")
 
 
 def open_ptxas(path: str | Path) -> Ptxas:

@@ -14,7 +14,7 @@ from interestingness.errors import MachineFailure, MissingTool, UserError
 from interestingness.toolchain.build import Status
 from interestingness.toolchain.find import find_toolchain
 from interestingness.toolchain.host import run_on_host
-from interestingness.toolchain.ptxas import find_ptxas
+from interestingness.toolchain.ptxas import find_nvdisasm, find_ptxas
 from reducer.options import Options
 
 _PLAIN = Case("probe.c", "int main (void) { return 0; }\n", Language.C)
@@ -109,7 +109,7 @@ def _probe_ptxas() -> str:
 
 def _probe_program(name: str) -> str:
     purpose, remedy = _PROGRAMS[name]
-    path = shutil.which(name)
+    path = find_nvdisasm() if name == "nvdisasm" else shutil.which(name)
     if path is None:
         raise MissingTool(f"{purpose}; {remedy}")
     return path

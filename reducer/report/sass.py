@@ -4,14 +4,13 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from interestingness import process, scratch, text
 from interestingness.bug import Kind
 from interestingness.comparison import agree
 from interestingness.lab import Lab
 from interestingness.toolchain import releases
-from interestingness.toolchain.ptxas import Ptxas, find_ptxas, open_ptxas
+from interestingness.toolchain.ptxas import Ptxas, find_nvdisasm, find_ptxas, open_ptxas
 from reducer.report.expectation import choose_levels
 from reducer.report.script import choose_architecture
 from reducer.report.versions import can_run_cubins, run_cubin
@@ -35,8 +34,7 @@ def list_sass(ptx: Reproducer, lab: Lab) -> list[Listing]:
     if ptx.bug.kind is not Kind.JIT_DIVERGENCE:
         return []
     paths = [find_ptxas().path, *filter(None, [shutil.which("ptxas")])]
-    beside = shutil.which("nvdisasm", path=Path(paths[0]).parent)
-    nvdisasm = beside or shutil.which("nvdisasm")
+    nvdisasm = find_nvdisasm()
     if nvdisasm is None:
         return []
     drivers_release = f"{lab.gpu.cuda}." if lab.gpu else ""

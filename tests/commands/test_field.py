@@ -3,6 +3,7 @@
 from interestingness import scratch
 from interestingness.case import Case, Language
 from interestingness.device import standin
+from interestingness.toolchain import ptxas
 from reducer.passes.fortran import tidy
 from reducer.passes.settings import list_simpler
 from tests.commands.running import KERNEL, call, check, write
@@ -38,3 +39,9 @@ def test_a_failure_that_comes_from_the_files_name_is_said_to(folder):
     finished = call(folder, name, "--kind", "invalid-ptx", "--time-limit", "0.01s", "--", "-g")
     assert finished.returncode == 3
     assert "may come from the file's name" in finished.stderr
+
+
+def test_nvdisasm_is_found_beside_ptxas(folder, monkeypatch):
+    (folder / "nvdisasm").touch(0o755)
+    monkeypatch.setattr(ptxas, "find_ptxas", lambda: ptxas.Ptxas(str(folder / "ptxas"), "13.0"))
+    assert ptxas.find_nvdisasm() == str(folder / "nvdisasm")
