@@ -65,7 +65,9 @@ class Shrinker:
         if not self.attempt(steps[-1]):
             for tidier in tidiers:
                 self.attempt(self._rewrite(tidier, self.trials.best))
-        self.attempt(settings.stop_early(self.trials.best, needs_assembler=self.bug.kind is not Kind.ICE))
+        for case in settings.list_without_main(self.trials.best, self.bug.kind is not Kind.ICE):
+            if self.attempt(case):
+                break
 
     def attempt(self, case: Case) -> bool:
         """Adopt `case`, whatever its size, if it is interesting."""

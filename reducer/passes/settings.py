@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from interestingness.case import Case, Language
+from interestingness.case import Case, Language, Model
 from interestingness.dejagnu.suite import has_main_program
 
 _DEFINING = ("-fopenacc", "-fopenmp")
 """Without these it would be another kind of test."""
 _WITH_ARGUMENT = ("-I", "-D", "-U", "-L", "-l", "-B", "-x", "-include", "-isystem", "-idirafter", "--param")
+_LINK_ANYWAY = "-Wl,--no-as-needed,--defsym=main=0"
+"""The offload tables need libgomp even where the program does not call it."""
 
 
 def list_simpler(case: Case) -> Iterator[Case]:
@@ -32,12 +34,15 @@ def list_simpler(case: Case) -> Iterator[Case]:
                 yield without.with_text(case.text + text)
 
 
-def stop_early(case: Case, needs_assembler: bool) -> Case:
-    """A test that has lost its main program would, once the bug is fixed, fail to link."""
+def list_without_main(case: Case, needs_assembler: bool) -> Iterator[Case]:
+    """Ways for a test that has lost its main program to pass once the bug is fixed, the plainest first."""
     is_linked = case.language is not Language.PTX and case.action in ("link", "run")
     if not is_linked or case.extra_sources or has_main_program(case.text, case.language):
-        return case
-    return replace(case, action="assemble" if needs_assembler else "compile")
+        return
+    yield replace(case, action="assemble" if needs_assembler else "compile")
+    if case.model is not Model.PLAIN and _LINK_ANYWAY not in case.flags:
+        # The offload compiler runs only when linking.
+        yield replace(case, action="link", flags=(*case.flags, _LINK_ANYWAY))
 
 
 def _group(flags: tuple[str, ...]) -> list[tuple[str, ...]]:

@@ -1,8 +1,10 @@
 """Whole reductions of the rarer kinds of failure and of input.  None needs a GPU."""
 
+import re
 import subprocess
 
 from tests.commands.running import check, measure, reduce, write
+from tests.conftest import EXAMPLES
 from tests.dejagnu.runtest import run_suite
 
 MISALIGNED = """\
@@ -68,6 +70,13 @@ def test_a_compiler_that_hangs_leaves_a_test_that_only_compiles(folder):
     assert (result["kind"], result["signature"]) == ("ice", "the compiler hangs")
     reduced = (folder / "out/reduced.c").read_text()
     assert "dg-do compile" in reduced and "main" not in reduced
+
+
+def test_a_crash_of_the_offload_compiler_leaves_a_test_that_links_where_the_crash_is_gone(folder):
+    reduce(folder, EXAMPLES / "no-gpu/ice.c")
+    assert "dg-do link" in (folder / "out/reduced.c").read_text()
+    assert check(folder, "out/reduced.c", "--", "-O0")["kind"] == "none"
+    assert re.search(r"GCC -O0 +passes", (folder / "out/report.txt").read_text())
 
 
 def test_a_link_error_in_a_further_source_ends_in_one_file(folder):

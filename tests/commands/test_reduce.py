@@ -17,8 +17,8 @@ from tests.doubles import BuggyJit, UnsetLoopJit
 @pytest.mark.parametrize(
     ("name", "kind", "signature", "most"),
     [
-        ("ice.c", "ice", "internal compiler error: in execute, at tree-nrv.cc:179", 34),
-        ("bad-ptx.c", "invalid-ptx", "Unknown symbol '%frame'", 34),
+        ("ice.c", "ice", "internal compiler error: in execute, at tree-nrv.cc:179", 32),
+        ("bad-ptx.c", "invalid-ptx", "Unknown symbol '%frame'", 30),
         ("ptxas-segv.ptx", "jit-crash", "dies of SIGSEGV", 5),
     ],
 )
