@@ -39,6 +39,8 @@ class Limits:
     """The interpreter's budget; None is its default."""
     deep_stack: bool = False
     """Whether the program needs a device stack too large for workers to have side by side."""
+    is_hasty: bool = False
+    """Whether hangs are so many that the run which confirms one does not wait for a late fault."""
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,7 @@ Rewrite = Callable[[str], str]
 _DEFAULT_LIMITS = Limits()
 _MOST_THREADS = 32
 _FAULT_SECONDS = 1.5
-"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang.  The first run
-allows for that, since the second keeps every other worker waiting."""
+"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang."""
 
 
 @dataclass(frozen=True)
@@ -148,10 +147,10 @@ class Evidence:
         gpu, limits = self.lab.gpu, limits or self.limits
         assert gpu, "only a GPU runs at a level"
         for alone in (False, True):
+            # A run that is alone keeps every other worker waiting.
+            grace = 0 if alone and limits.is_hasty else _FAULT_SECONDS
             try:
-                with gpu.open(
-                    replace(limits, run=limits.run + _FAULT_SECONDS * (not alone)), alone
-                ) as machine:
+                with gpu.open(replace(limits, run=limits.run + grace), alone) as machine:
                     used = _Rewriting(machine, self.build.own, rewrite) if rewrite else machine
                     outcome = self.run_on(used, level, limits)
             except forwarding.NotForwarded:

@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from interestingness.bug import Limits
+from interestingness.bug import Bug, Limits
 from interestingness.comparison import agree
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import Ending, Outcome
 
+_FAULTS = (Ending.ABORT, Ending.FAULT)
 _FIRST_TRY = 2.0
 _HEADROOM = 20
 """How many times longer than the passing level another may take before it counts as hung."""
@@ -57,6 +58,15 @@ def fails_often_enough(rate: float, fails: Callable[[int], bool]) -> bool:
         if not failures and run >= 3 / rate:
             break
     return False
+
+
+def object_to_late_fault(evidence: Evidence, bug: Bug) -> str | None:
+    """On a busy host a fault can be reported so late that hasty limits take it for a hang."""
+    if not (bug.limits.is_hasty and bug.actual and bug.actual.ending is Ending.HANG):
+        return None
+    level = max(bug.failing or evidence.lab.levels)
+    outcome = evidence.rerun(level, limits=replace(bug.limits, is_hasty=False))
+    return f"it does not hang, but ends in: {outcome}" if outcome.ending in _FAULTS else None
 
 
 def _sample(evidence: Evidence) -> Samples:
@@ -112,4 +122,4 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     jit = follow(max(outcome.jit_seconds for outcome in outcomes), 10, limits.jit)
     hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
     run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
-    return replace(limits, run=run, jit=jit), outcomes
+    return replace(limits, run=run, jit=jit, is_hasty=hangs), outcomes

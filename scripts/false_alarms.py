@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Gives `check`'s verdict on a random sample of libgomp's offloading tests that pass with stock tools.
 
-Every verdict but `none` is a false alarm, and is printed.
+Every verdict but `none` is a false alarm.  Ctrl-C gives the counts so far.
 """
 
 import argparse
+import contextlib
 import os
 import random
 import time
@@ -47,12 +48,8 @@ def examine(path: Path, gpu: Gpu) -> str:
     try:
         bug = check(case, options, gpu)
     except Exception as error:
-        return f"{path.parent.name}/{path.name}: {error!r}"
-    return (
-        "none"
-        if bug.kind == "none"
-        else f"{path.parent.name}/{path.name}: {bug.kind}, {bug.blame}: {bug.summary}"
-    )
+        return repr(error)
+    return "none" if bug.kind == "none" else f"{bug.kind}, {bug.blame}: {bug.summary}"
 
 
 def main() -> None:
@@ -65,19 +62,26 @@ def main() -> None:
     paths = [path for path in paths if "oacc" in str(path) or b"omp target" in path.read_bytes().lower()]
     random.Random(arguments.seed).shuffle(paths)
     jobs, started, verdicts = len(os.sched_getaffinity(0)), time.monotonic(), Counter[str]()
-    with scratch.session(), open_gpu(jobs) as gpu, Workers(jobs) as pool:
+    flying = {}
+    with (
+        contextlib.suppress(KeyboardInterrupt),
+        scratch.session(),
+        open_gpu(jobs) as gpu,
+        Workers(jobs) as pool,
+    ):
         assert gpu, "this needs a GPU"
-        flying = set()
         while True:
             while paths and len(flying) < min(jobs, arguments.count - verdicts.total() + verdicts[_LEFT_OUT]):
-                flying.add(pool.submit(partial(examine, paths.pop(), gpu)))
+                path = paths.pop()
+                flying[pool.submit(partial(examine, path, gpu))] = f"{path.parent.name}/{path.name}"
             if not flying:
                 break
-            done, flying = wait(flying, return_when=FIRST_COMPLETED)
-            for verdict in (future.result() for future in done):
+            for future in wait(flying, return_when=FIRST_COMPLETED).done:
+                verdict = future.result()
                 verdicts[verdict] += 1
-                if verdict not in ("none", _LEFT_OUT) or not verdicts.total() % 50:
-                    print(f"{verdicts.total()}: {verdict}", flush=True)
+                print(f"{time.monotonic() - started:.0f} s: {flying.pop(future)}: {verdict}", flush=True)
+    if flying:
+        print("unfinished:", *flying.values())
     alarms = verdicts.total() - verdicts["none"] - verdicts[_LEFT_OUT]
     seconds = time.monotonic() - started
     print(

@@ -4,13 +4,14 @@ import os
 import signal
 import stat
 import time
+from pathlib import Path
 from typing import ClassVar
 
 import psutil
 import pytest
 
 from interestingness import execution
-from interestingness.bug import Limits
+from interestingness.bug import Blame, Bug, Kind, Limits
 from interestingness.case import Case, Language
 from interestingness.device.driver import Card, NoDevice
 from interestingness.device.pool import open_gpu
@@ -18,7 +19,8 @@ from interestingness.device.supervisor import choose_cards
 from interestingness.errors import MachineFailure, UserError
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
-from interestingness.outcome import Ending
+from interestingness.outcome import Ending, Outcome, Stopped
+from interestingness.sampling import object_to_late_fault
 from tests.doubles import SoundJit
 
 
@@ -41,6 +43,13 @@ class ObedientMachine:
         return 0
 
     def launch(self, *_):
+        if "trap" in self.image:
+            # Later than any limit at first, as on a busy host, and then as late as the driver always is.
+            mark = Path("trapped")
+            seconds = 0.6 if mark.exists() else 100
+            mark.touch()
+            time.sleep(seconds)
+            raise Stopped(Ending.ABORT)
         time.sleep(
             100 * ("hang" in self.image) + 0.5 * ("slow" in self.image) + 0.1 * ("where" in self.image)
         )
@@ -84,6 +93,19 @@ def test_the_pool_outlives_crashes_and_hangs(gpu):
 
 def test_a_run_that_was_only_slow_is_no_hang(gpu):
     assert run(gpu, "slow", run=0.05).succeeded
+
+
+def test_a_trap_that_is_reported_late_is_no_hang(gpu):
+    assert run(gpu, "trap", run=0.05).ending is Ending.ABORT
+
+
+def test_a_checkpoint_tells_a_late_trap_from_the_hang_under_study(gpu):
+    limits = Limits(run=0.05, is_hasty=True)
+    bug = Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", failing=(4,), actual=Outcome(Ending.HANG), limits=limits)
+    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\ntrap", Language.PTX)
+    with Evidence(case, Lab(gpu=gpu), limits) as evidence:
+        assert evidence.run(4).ending is Ending.HANG
+        assert object_to_late_fault(evidence, bug) == "it does not hang, but ends in: abort"
 
 
 @pytest.mark.parametrize("order", ["killed", "full"])
