@@ -11,6 +11,7 @@ from interestingness.case import Language
 
 _INCLUDE = re.compile(r"""^[ \t]*+(?:#[ \t]*+)?include[ \t]*+(["'<])([^"'>\n\0]{1,200})["'>]""", re.M | re.I)
 _MAX_INCLUDED_BYTES = 4 << 20
+_LIBGOMP_PART = re.compile(r"libgomp\.(?:(?:oacc-)?(?:c|c\+\+|c-c\+\+-common|fortran)|graphite)$")
 
 _DIRECTIVE = (
     r"""^[ \t]*+#[ \t]*+pragma[ \t]++{0}\b|\b_Pragma\s*+\(\s*+"\s*+{0}\b|\[\[\s*+(?:using\s++)?{0}\s*+:"""
@@ -82,18 +83,22 @@ def look_around(sources: Iterable[tuple[Path, str]], folder: Path, flags: Sequen
 
 def shared_folders(folder: Path) -> list[Path]:
     """The include folders that every test in `folder` gets."""
-    for place in (folder, *folder.parents):
-        if place.name.startswith("libgomp."):
-            suite = place.parent
-            return [suite / "libgomp.oacc-c-c++-common", suite.parent.parent / "include", suite.parent]
+    if part := _find_libgomp_part(folder):
+        suite = part.parent
+        return [suite / "libgomp.oacc-c-c++-common", suite.parent.parent / "include", suite.parent]
     return []
+
+
+def _find_libgomp_part(folder: Path) -> Path | None:
+    """The folder of libgomp's suite, such as libgomp.c, whose .exp file runs the tests in `folder`."""
+    return next((place for place in (folder, *folder.parents) if _LIBGOMP_PART.match(place.name)), None)
 
 
 def supplied_flags(text: str, flags: Sequence[str], folder: Path) -> list[str]:
     """The offloading model and libgomp's macros, where `text` needs them and `flags` are silent."""
     supplied = []
-    if folder.name.startswith("libgomp."):
-        supplied.append("-fopenacc" if folder.name.startswith("libgomp.oacc") else "-fopenmp")
+    if part := _find_libgomp_part(folder):
+        supplied.append("-fopenacc" if part.name.startswith("libgomp.oacc") else "-fopenmp")
     elif not {"-fopenacc", "-fopenmp", "-fopenmp-simd"} & set(flags):
         supplied += [flag for flag, use in _USES if use.search(text)][:1]
     for name, value in _MACROS.items():
@@ -118,7 +123,7 @@ def apply_refusals(flags: Iterable[str]) -> tuple[str, ...]:
 def default_action(text: str, language: Language, folder: Path, scans: Sequence[Sequence[str]]) -> str:
     if folder.parts[-2:] == ("gcc.c-torture", "compile"):
         return "assemble"
-    if folder.name.startswith("libgomp."):
+    if _find_libgomp_part(folder):
         return "run"
     # A test that is there for its scans often has a main program that was never meant to link.
     if scans and not any(re.match("scan-(?:offload|ltrans|wpa)-", scan[0]) for scan in scans):

@@ -12,6 +12,7 @@ from interestingness import process, scratch, text
 from interestingness.errors import MachineFailure
 from interestingness.process import Finished
 from interestingness.toolchain.diagnostics import explain
+from interestingness.toolchain.sources import part_namesakes
 
 Words = tuple[str, ...]
 
@@ -64,7 +65,10 @@ class Job:
 
     def plan(self, command: Sequence[str]) -> tuple[Step, ...]:
         """The programs behind a driver's command, or the command itself where they cannot be replayed."""
-        return plan(tuple(command)) or (Step((*command, "-save-temps")),)
+        return plan(tuple(command)) or (self.keep_temporaries(command),)
+
+    def keep_temporaries(self, command: Sequence[str]) -> Step:
+        return Step((*part_namesakes(command, self.folder), "-save-temps"))
 
 
 @lru_cache(maxsize=256)

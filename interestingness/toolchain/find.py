@@ -50,7 +50,7 @@ def find_toolchain(case: Case, cc: str | None = None) -> Toolchain:
             f"install one (sudo apt-get install {packages}), or name yours with --cc"
         )
     if objection := _find_objection(toolchain, case):
-        raise UserError(objection)
+        raise MissingTool(objection)
     return toolchain
 
 

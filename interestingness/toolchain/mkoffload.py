@@ -67,7 +67,7 @@ def build(job: Job, command: Sequence[str], driver: Words, accelerator: Words) -
     for stale in job.folder.glob("*nvptx-none*"):
         stale.unlink()
     try:
-        job.run(Step((*command, "-save-temps")))
+        job.run(job.keep_temporaries(command))
     finally:
         # A crash of the offload compiler teaches as much as a success, and a reduction may see no other.
         if key not in _shortcuts and (arguments := _find(job, "gcc_args")):

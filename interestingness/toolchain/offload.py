@@ -8,7 +8,7 @@ from interestingness.case import Case, Language, Model
 from interestingness.toolchain import mkoffload, wrapping
 from interestingness.toolchain.base import NO_VERIFY, OUTPUT, Toolchain
 from interestingness.toolchain.build import Build, Failed, Status
-from interestingness.toolchain.driver import Job, Step, Words, ask, find_runtime_folder, locate
+from interestingness.toolchain.driver import Job, Words, ask, find_runtime_folder, locate
 from interestingness.toolchain.sources import (
     as_argument,
     is_device_flag,
@@ -81,7 +81,7 @@ class Offload(Toolchain):
             wrapping.dump(case, localise_flags(case, self.origin), self.driver, self.accelerator, job)
         elif is_linked(case):
             (command,) = self._commands(case, localise_flags(case, self.origin), f"./{stem}.exe")
-            job.run(Step((*command, "-save-temps")))
+            job.run(job.keep_temporaries(command))
         else:
             super()._dump(case, job)
 

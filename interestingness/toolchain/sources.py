@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from interestingness import text
@@ -60,6 +61,21 @@ def list_sources(case: Case) -> list[str]:
         if _SOURCE.fullmatch(name):
             (before if _provides_module(content, case) else after).append(as_argument(name))
     return [*before, as_argument(case.name), *after]
+
+
+def part_namesakes(command: Iterable[str], folder: Path) -> Iterator[str]:
+    """The command, with a renamed copy of each source in `folder` that shares an earlier one's stem.
+
+    `-save-temps` would write the objects of `t.f90` and `t.c` to one file.
+    """
+    stems: dict[str, Path] = {}
+    for index, word in enumerate(command):
+        path = folder / word
+        is_source = _SOURCE.fullmatch(word) and path.parent == folder and os.path.isfile(path)
+        if is_source and stems.setdefault(path.stem, path) != path:
+            word = f"source-{index}{path.suffix}"
+            shutil.copyfile(path, folder / word)
+        yield word
 
 
 def _provides_module(content: str, case: Case) -> bool:

@@ -101,7 +101,7 @@ def front_end_flags(flags: list[str]) -> list[str]:
 
 
 def _compile(case: Case, flags: list[str], host: Words) -> list[str]:
-    offloading = ("-fopenmp", "-foffload=nvptx-none", "-fno-pie")
+    offloading = ("-fopenmp", "-U_OPENMP", "-foffload=nvptx-none", "-fno-pie")
     return [*host, *front_end_flags(flags), *offloading, "-c", *_name_wrappers(case).values()]
 
 

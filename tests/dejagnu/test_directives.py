@@ -121,6 +121,14 @@ def test_a_test_in_libgomp_gets_what_its_suite_gives(tmp_path):
     assert load(with_header(case), folder=folder).extra_sources == case.extra_sources
 
 
+@pytest.mark.parametrize(
+    ("place", "flags"), [("libgomp.c/appendix-a", ("-O2", "-fopenmp")), ("libgomp.bugs/today", ("-O2",))]
+)
+def test_only_the_folders_of_libgomps_suite_supply_flags_and_to_all_below_them(tmp_path, place, flags):
+    (tmp_path / place).mkdir(parents=True)
+    assert load("int main () {}\n", folder=tmp_path / place).flags == flags
+
+
 def test_a_test_that_only_includes_another_is_judged_by_it(tmp_path):
     (tmp_path / "other.c").write_text('#include "other.c"\n' + ACC)
     case = load('#include "other.c"\n', folder=tmp_path)

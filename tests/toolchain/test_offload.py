@@ -33,6 +33,15 @@ FIXED = """\
 """
 MODULE = "module m\ncontains\ninteger function f ()\n!$acc routine\nf = 42\nend function\nend module\n"
 USING = ACC_FORTRAN.replace("program p", "program p\n  use m").replace("42", "f ()")
+CALLING_C = """\
+integer f, x, y
+y = f ()
+!$acc parallel copyout (x)
+x = y
+!$acc end parallel
+print '(i0)', x
+end
+"""
 PROGRAMS = {
     "openacc": (c(ACC, "-O2", "-fopenacc"), None),
     "openmp": (c(OMP, "-O1", "-fopenmp"), None),
@@ -63,6 +72,15 @@ def test_the_shortcut_gives_the_stock_image_and_a_program_that_runs(case, cc):
             assert (folder / "image.s").exists() == takes_shortcut
             assert ["_omp_fn" in split_image(stock)[place] for place in built.own] == [True]
             assert process.run([built.executable], folder, 10, environment=ON_THE_HOST).output == b"42\n"
+
+
+def test_two_sources_may_share_a_stem():
+    case = fortran(CALLING_C, "-fopenacc", extra_sources=(("t.c", "int f_ (void) { return 42; }"),))
+    for _ in ("stock", "shortcut"):
+        with scratch.folder() as folder:
+            built = find_toolchain(case).build(case, folder, 60)
+            assert built.status is Status.BUILT, built.log
+            assert run_offloaded(Interpreter(), built.executable, 0, folder, 10).output == b"42\n"
 
 
 @pytest.mark.parametrize("name", ["openacc", "openmp"])

@@ -46,6 +46,11 @@ def test_the_image_is_the_stock_one(case, cc):
     assert f"DEF: {'main' if case.action == 'run' else 'f'}\n" in split_image(stock)[built.own[0]]
 
 
+@BOTH
+def test_plain_c_does_not_see_that_it_is_wrapped(cc):
+    assert build(c("#ifdef _OPENMP\n#error wrapped\n#endif\n" + main("")), cc).status is Status.BUILT
+
+
 def test_remembered_libraries_are_dropped_when_the_program_defines_one_of_their_symbols():
     calling = main("abort ();")
     assert "DEF: exit" in build(c(calling)).image
