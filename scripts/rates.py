@@ -76,18 +76,15 @@ def measure_rate(name: str, template: Case, count: int, gpu: Gpu, pool: Workers)
         )
 
 
-def measure_median(action: Callable[[int], object], count: int = 15) -> float:
-    seconds = []
-    for number in range(count):
-        started = time.monotonic()
-        action(number)
-        seconds.append(time.monotonic() - started)
-    return statistics.median(seconds)
+def measure(action: Callable[..., object], *arguments: object) -> float:
+    started = time.monotonic()
+    action(*arguments)
+    return time.monotonic() - started
 
 
 def measure_commands(folder: Path) -> None:
     command = [sys.executable, "-m", "reducer"]
-    seconds = measure_median(lambda _: subprocess.run([*command, "--help"], capture_output=True, check=True))
+    seconds = statistics.median(measure(subprocess.check_output, [*command, "--help"]) for _ in range(15))
     print(f"--help: {seconds:.3f} s")
     case, script = load(EXAMPLES / "no-gpu" / "ice.c"), folder / "test.sh"
     script.write_bytes(subprocess.check_output([*command, "script", EXAMPLES / "no-gpu" / "ice.c"]))
@@ -98,10 +95,13 @@ def measure_commands(folder: Path) -> None:
 
     lab = equip(case, Options(), None)
     bug = triage(case, lab)
-    direct = measure_median(
-        lambda number: judge(case.with_text(f"{case.text}int more{number};\n"), bug, lab), 41
-    )
-    print(f"a verdict on ice.c: {direct:.3f} s; through its script: {measure_median(call_script, 41):.3f} s")
+    # In turn, since a host's speed drifts by more than the difference.
+    direct, added = [], []
+    for number in range(61):
+        direct.append(measure(judge, case.with_text(f"{case.text}int more{number};\n"), bug, lab))
+        added.append(measure(call_script, number) - direct[-1])
+    print(f"a verdict on ice.c: {statistics.median(direct):.3f} s")
+    print(f"its script adds: {statistics.median(added):.3f} s")
 
 
 def main() -> None:
