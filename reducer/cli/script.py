@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from interestingness import scratch, text
+from interestingness.bug import Bug
 from interestingness.case import Case
 from interestingness.device.pool import open_gpu
 from interestingness.errors import MachineFailure, UserError
@@ -93,11 +94,18 @@ def _serve(listener: socket.socket, script: Path) -> None:
         bug = retry(partial(triage, case, lab))
         if not bug.is_reducible:
             raise UserError(f"the original test no longer shows a bug: {bug.summary}")
-        trials = Trials(case, partial(judge, bug=replace(bug, strict=bug.interpretable), lab=lab), pool)
+        trials = Trials(case, partial(judge, bug=without_checkpoints(bug), lab=lab), pool)
         last_call = time.monotonic()
         while time.monotonic() < last_call + _IDLE_SECONDS:
             if service.serve(listener, trials, replace(case, output_pattern=None), _write_back, 0.5):
                 last_call = time.monotonic()
+
+
+def without_checkpoints(bug: Bug) -> Bug:
+    """An outside reducer cannot step back, so each verdict gets the dear checks, or else patient limits."""
+    if bug.interpretable:
+        return replace(bug, strict=True)
+    return replace(bug, limits=replace(bug.limits, is_hasty=False))
 
 
 def _write_back(path: Path, read: Case, tested: Case) -> None:

@@ -4,6 +4,7 @@ import os
 import signal
 import stat
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import ClassVar
 
@@ -21,6 +22,7 @@ from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, Outcome, Stopped
 from interestingness.sampling import object_to_late_fault
+from reducer.cli.script import without_checkpoints
 from tests.doubles import SoundJit
 
 
@@ -106,6 +108,11 @@ def test_a_checkpoint_tells_a_late_trap_from_the_hang_under_study(gpu):
     with Evidence(case, Lab(gpu=gpu), limits) as evidence:
         assert evidence.run(4).ending is Ending.HANG
         assert object_to_late_fault(evidence, bug) == "it does not hang, but ends in: abort"
+
+
+def test_a_script_without_the_dear_checks_tells_a_late_trap_from_a_hang(gpu):
+    bug = without_checkpoints(Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", limits=Limits(run=0.05, is_hasty=True)))
+    assert run(gpu, "trap", **asdict(bug.limits)).ending is Ending.ABORT
 
 
 @pytest.mark.parametrize("order", ["killed", "full"])
