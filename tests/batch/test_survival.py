@@ -13,6 +13,7 @@ from interestingness.ptx.parser import parse
 from reducer import store
 from tests.batch.support import HAS_POPC, KERNEL, Sandbox, wait_until
 from tests.conftest import EXAMPLES
+from tests.processes import read_command
 
 MODES = ("file", "batch")
 
@@ -119,7 +120,7 @@ def test_a_batch_outlives_its_whole_pool_of_gpu_workers(sandbox):
     child = sandbox.start(*command(sandbox, "batch"), *test)
     wait_until(reached.exists, "a candidate to stall")
     children = psutil.Process(child.pid).children()
-    [supervisor] = [each for each in children if "interestingness.device.supervisor" in each.cmdline()]
+    [supervisor] = [each for each in children if "interestingness.device.supervisor" in read_command(each)]
     supervisor.kill()
     closed.unlink()
     assert "trying again" in sandbox.finish(child)[1]

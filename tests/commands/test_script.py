@@ -6,6 +6,7 @@ import pytest
 
 from tests.commands.running import NEGATION, call, check, measure, write
 from tests.doubles import BuggyJit
+from tests.processes import is_running, read_command
 
 
 @pytest.fixture
@@ -26,13 +27,11 @@ def test_it_judges_files_repairs_golden_values_and_ends_its_workers(folder, scri
     assert judge(NEGATION.replace("{ return x * 3 + 1; }", "{ }")) == 1
     assert judge(NEGATION.replace("mix (4) + ", ""), "other.c") == 0
     assert "sum != -32755" not in (folder / "other.c").read_text()
-    servers = [
-        each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"][-1:] == [str(script)]
-    ]
+    servers = [each for each in psutil.process_iter() if read_command(each)[-1:] == [str(script)]]
     family = [*servers, *(child for server in servers for child in server.children(recursive=True))]
     assert family
     left = psutil.wait_procs(family, 60)[1]
-    assert [each for each in left if each.status() != psutil.STATUS_ZOMBIE] == []
+    assert [each for each in left if is_running(each.pid)] == []
 
 
 @pytest.mark.skipif(not shutil.which("cvise"), reason="needs C-Vise")

@@ -5,7 +5,6 @@ import sys
 import tempfile
 import time
 
-import psutil
 import pytest
 
 from interestingness import scratch
@@ -13,6 +12,7 @@ from interestingness.case import Case, Language
 from interestingness.errors import MissingTool
 from reducer.passes.cvise import CViseFailed, polish
 from tests.conftest import EXAMPLES
+from tests.processes import is_running
 
 needs_cvise = pytest.mark.skipif(not shutil.which("cvise"), reason="needs cvise")
 CASE = Case("my file.c", "typedef int number;\nnumber kept;\n", Language.C)
@@ -20,13 +20,6 @@ CASE = Case("my file.c", "typedef int number;\nnumber kept;\n", Language.C)
 
 def shell(script, *arguments):
     return ["sh", "-c", script, "sh", *map(str, arguments)]
-
-
-def is_running(pid):
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def wait_until(condition):

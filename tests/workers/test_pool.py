@@ -24,6 +24,7 @@ from interestingness.outcome import Ending, Outcome, Stopped
 from interestingness.sampling import object_to_late_fault
 from reducer.cli.script import without_checkpoints
 from tests.doubles import SoundJit
+from tests.processes import is_running
 
 
 class ObedientMachine:
@@ -134,7 +135,7 @@ def test_the_socket_is_private_and_nothing_is_left(stand_in):
         assert stat.S_IMODE(gpu.folder.stat().st_mode) == 0o700
         worker = psutil.Process(int(run(gpu, "fine").output.split()[1]))
     psutil.wait_procs([worker], 5)
-    assert not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE
+    assert not is_running(worker.pid)
     assert not gpu.folder.exists()
 
 
