@@ -1,6 +1,7 @@
 """Reads a test's `dg-` comments into a `Case`, and writes a `Case` back as a test.
 
-Invariant: loading `with_header(case)` from the case's folder, and stripping it, gives `case` again.
+Invariant: loading `with_header(case)` from the case's folder, and stripping it, gives `case` again;
+where the suite would add an -O level, the header spells out -O0.
 """
 
 import os
@@ -80,7 +81,11 @@ def _apply(case: Case, path: Path) -> Case:
     asked = [*_options(chosen, path), *case.flags]
     supplied = suite.supplied_flags(around.text, asked, path.parent)
     supplied += [flag for flag in around.include_flags if flag not in asked]
-    if not arguments("dg-options") and not any(flag.startswith("-O") for flag in asked):
+    # A test that is skipped without a level comes from a suite that gives one.
+    gets_level = suite.varies_levels(path.parent) or (
+        _skip(directives, target, asked) and not _skip(directives, target, [*_DEFAULT_LEVELS, *asked])
+    )
+    if (gets_level or not arguments("dg-options")) and not _has_level(asked):
         allowed = (level for level in _DEFAULT_LEVELS if not _skip(directives, target, [level, *asked]))
         supplied.insert(0, next(allowed, _DEFAULT_LEVELS[0]))
     patterns = [words[0] for words in arguments("dg-output")]
@@ -160,6 +165,10 @@ def _read(text: str) -> list[_Directive]:
                     raise UserError(f"line {number}: {name} has too few arguments")
                 directives.append(_Directive(name, words))
     return directives
+
+
+def _has_level(flags: Sequence[str]) -> bool:
+    return any(flag.startswith("-O") for flag in flags)
 
 
 def _target(case: Case) -> Target:
@@ -255,7 +264,8 @@ def with_header(case: Case, expected_output: bytes | None = None) -> str:
     everything = "\n".join((text, *(source for _, source in case.extra_sources)))
     unwanted = suite.supplied_flags(everything, case.flags, Path(case.folder))
     refusals = [suite.REFUSALS[flag] for flag in unwanted]
-    lines = [f"dg-do {case.action}", f"dg-options {tcl.quote(tcl.join((*case.flags, *refusals)))}"]
+    level = ["-O0"] * (suite.varies_levels(Path(case.folder)) and not _has_level(case.flags))
+    lines = [f"dg-do {case.action}", f"dg-options {tcl.quote(tcl.join((*level, *case.flags, *refusals)))}"]
     if case.extra_sources:
         names = tuple(name for name, _ in case.extra_sources)
         lines.append(f"dg-additional-sources {tcl.quote(tcl.join(names))}")

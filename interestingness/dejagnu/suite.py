@@ -12,6 +12,7 @@ from interestingness.case import Language
 _INCLUDE = re.compile(r"""^[ \t]*+(?:#[ \t]*+)?include[ \t]*+(["'<])([^"'>\n\0]{1,200})["'>]""", re.M | re.I)
 _MAX_INCLUDED_BYTES = 4 << 20
 _LIBGOMP_PART = re.compile(r"libgomp\.(?:(?:oacc-)?(?:c|c\+\+|c-c\+\+-common|fortran)|graphite)$")
+_TORTURE = re.compile(r"libgomp\.(?:oacc-.+|fortran)|gcc\.c-torture|gfortran\.dg|torture")
 
 _DIRECTIVE = (
     r"""^[ \t]*+#[ \t]*+pragma[ \t]++{0}\b|\b_Pragma\s*+\(\s*+"\s*+{0}\b|\[\[\s*+(?:using\s++)?{0}\s*+:"""
@@ -92,6 +93,11 @@ def shared_folders(folder: Path) -> list[Path]:
 def _find_libgomp_part(folder: Path) -> Path | None:
     """The folder of libgomp's suite, such as libgomp.c, whose .exp file runs the tests in `folder`."""
     return next((place for place in (folder, *folder.parents) if _LIBGOMP_PART.match(place.name)), None)
+
+
+def varies_levels(folder: Path) -> bool:
+    """Whether the suite runs each test at several -O levels, which `dg-options` does not replace."""
+    return any(_TORTURE.fullmatch(place.name) for place in (folder, *folder.parents))
 
 
 def supplied_flags(text: str, flags: Sequence[str], folder: Path) -> list[str]:

@@ -44,10 +44,34 @@ def comments(*directives):
         (ACC + "#if ACC_MEM_SHARED\n#endif\n", (), "-O2 -fopenacc -DACC_MEM_SHARED=0"),
         (ACC + "ACC_MEM_SHARED", ("-DACC_MEM_SHARED=1",), "-O2 -fopenacc -DACC_MEM_SHARED=1"),
         (comments('dg-skip-if "" { *-*-* } { "*" } { "-O0" }') + MAIN, (), "-O0"),
+        (comments("dg-options -g", 'dg-skip-if "" { *-*-* } { "*" } { "-O2" }') + MAIN, (), "-O2 -g"),
+        (comments("dg-options -g", 'dg-skip-if "" { *-*-* }') + MAIN, (), "-g"),
     ],
 )
 def test_flags(text, user, expected):
     assert load(text, flags=user).flags == tuple(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("place", "levels"),
+    [
+        ("libgomp.oacc-c-c++-common", ["-O2"]),
+        ("libgomp.fortran/examples-4", ["-O2"]),
+        ("gcc.c-torture/execute", ["-O2"]),
+        ("gcc.dg/torture", ["-O2"]),
+        ("libgomp.c", []),
+        ("gcc.dg", []),
+    ],
+)
+def test_dg_options_does_not_replace_a_torture_level(place, levels):
+    case = load(comments("dg-options -g") + MAIN, folder=Path("/nowhere", place))
+    assert [flag for flag in case.flags if flag.startswith("-O")] == levels
+
+
+def test_a_result_without_a_level_is_not_optimised_in_a_torture_suite():
+    folder = Path("/nowhere/gcc.c-torture/execute")
+    written = with_header(Case("t.c", MAIN, Language.C, ("-g",), str(folder)))
+    assert load(written, folder=folder).flags == ("-O0", "-g")
 
 
 @pytest.mark.parametrize(
