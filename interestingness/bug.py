@@ -40,7 +40,7 @@ class Limits:
     deep_stack: bool = False
     """Whether the program needs a device stack too large for workers to have side by side."""
     is_hasty: bool = False
-    """Whether hangs are so many that the run which confirms one does not wait for a late fault."""
+    """Whether hangs are too many to try each again alone, which keeps every other worker waiting."""
 
 
 @dataclass(frozen=True)

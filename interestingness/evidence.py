@@ -33,8 +33,6 @@ Rewrite = Callable[[str], str]
 
 _DEFAULT_LIMITS = Limits()
 _MOST_THREADS = 32
-_FAULT_SECONDS = 1.5
-"""The driver takes about 0.6 s to report a trap or a fault, which must not pass for a hang."""
 
 
 @dataclass(frozen=True)
@@ -143,14 +141,12 @@ class Evidence:
         return self.once(("run", level), lambda: self.rerun(level))
 
     def rerun(self, level: int, rewrite: Rewrite | None = None, limits: Limits | None = None) -> Outcome:
-        """A new run on the GPU.  It counts as a hang only if it also hangs with the GPU to itself."""
+        """A new run on the GPU.  A hang is tried again, for twice as long and with the GPU to itself."""
         gpu, limits = self.lab.gpu, limits or self.limits
         assert gpu, "only a GPU runs at a level"
-        for alone in (False, True):
-            # A run that is alone keeps every other worker waiting.
-            grace = 0 if alone and limits.is_hasty else _FAULT_SECONDS
+        for alone in (False,) if limits.is_hasty else (False, True):
             try:
-                with gpu.open(replace(limits, run=limits.run + grace), alone) as machine:
+                with gpu.open(replace(limits, run=limits.run * (1 + alone)), alone) as machine:
                     used = _Rewriting(machine, self.build.own, rewrite) if rewrite else machine
                     outcome = self.run_on(used, level, limits)
             except forwarding.NotForwarded:

@@ -10,8 +10,6 @@ from interestingness.comparison import agree
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import Ending, Outcome
 
-_FAULTS = (Ending.ABORT, Ending.FAULT)
-_FIRST_TRY = 2.0
 _HEADROOM = 20
 """How many times longer than the passing level another may take before it counts as hung."""
 _LEAST_RUN, _LEAST_RUN_OF_A_HANG = 1.0, 0.25
@@ -60,13 +58,16 @@ def fails_often_enough(rate: float, fails: Callable[[int], bool]) -> bool:
     return False
 
 
-def object_to_late_fault(evidence: Evidence, bug: Bug) -> str | None:
-    """On a busy host a fault can be reported so late that hasty limits take it for a hang."""
+def object_to_crowded_run(evidence: Evidence, bug: Bug) -> str | None:
+    """On a busy card a run can be so slow that hasty limits take it for a hang."""
     if not (bug.limits.is_hasty and bug.actual and bug.actual.ending is Ending.HANG):
         return None
-    level = max(bug.failing or evidence.lab.levels)
-    outcome = evidence.rerun(level, limits=replace(bug.limits, is_hasty=False))
-    return f"it does not hang, but ends in: {outcome}" if outcome.ending in _FAULTS else None
+    level, patient = max(bug.failing or evidence.lab.levels), replace(bug.limits, is_hasty=False)
+
+    def hangs(_: int) -> bool:
+        return evidence.rerun(level, limits=patient).ending is Ending.HANG
+
+    return None if fails_often_enough(bug.failure_rate, hangs) else "it does not hang with the GPU to itself"
 
 
 def _sample(evidence: Evidence) -> Samples:
@@ -109,7 +110,7 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
         ended = [outcome.seconds for outcome in outcomes if outcome.ending is not Ending.HANG]
         return follow(max(ended), least, timeout) if ended else timeout
 
-    limits = replace(evidence.limits, run=min(_FIRST_TRY, timeout))
+    limits = replace(evidence.limits, run=min(_LEAST_RUN, timeout))
     outcomes = run_all(limits)
     if any(outcome.ending is Ending.HANG for outcome in outcomes) and measure(outcomes, 0) > limits.run:
         limits = replace(limits, run=measure(outcomes, 0))

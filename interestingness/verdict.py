@@ -15,7 +15,7 @@ from interestingness.lab import Lab
 from interestingness.ptx.launch import EXAMPLE, check_launch
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
-from interestingness.sampling import follow, object_to_late_fault, sample
+from interestingness.sampling import follow, object_to_crowded_run, sample
 from interestingness.symptoms import list_symptoms
 from interestingness.toolchain.build import Status
 from interestingness.toolchain.wrapping import ADVICE
@@ -66,7 +66,7 @@ def judge(case: Case, bug: Bug, lab: Lab) -> Verdict:
                 or symptom.object_to(evidence, bug)
                 or object_to_user_test(evidence)
                 or (confirm and confirm(evidence, bug))
-                or (object_to_late_fault(evidence, bug) if bug.strict else None)
+                or (object_to_crowded_run(evidence, bug) if bug.strict else None)
             )
         except MissingTool:
             raise

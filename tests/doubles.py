@@ -113,6 +113,9 @@ class SoundJit:
     def session(self, deep_stack):
         yield self.machine(self)
 
+    def is_running_a_kernel(self):
+        return False
+
     def is_spent(self):
         return False
 

@@ -25,6 +25,7 @@ _HEAP = 256 << 20
 _KERNEL_STACK, _PROGRAM_STACK, _DEEP_STACK = 1 << 10, 4 << 10, 128 << 10
 """Bytes a thread.  The driver reserves them for every thread that the card can hold."""
 _CONTEXT_AND_BUFFERS = 1 << 30
+_EVENTS = 3
 
 _ENDINGS = {
     **dict.fromkeys((710, 715, 719), Ending.ABORT),
@@ -86,7 +87,10 @@ class Cuda:
     def attach(self, ordinal: int) -> int:
         self.device = _check(cu.cuDeviceGet(ordinal))
         _check(cu.cuDevicePrimaryCtxSetFlags(self.device, cu.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC))
-        _check(cu.cuCtxSetCurrent(_check(cu.cuDevicePrimaryCtxRetain(self.device))))
+        self.context = _check(cu.cuDevicePrimaryCtxRetain(self.device))
+        _check(cu.cuCtxSetCurrent(self.context))
+        self.side_stream = _check(cu.cuStreamCreate(cu.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        self.event = _check(cu.cuEventCreate(0))
         _check(cu.cuCtxSetLimit(_Limit.CU_LIMIT_MALLOC_HEAP_SIZE, _HEAP))
         # While one small block lives, the driver serves others from its page without a call to the kernel.
         _check(cu.cuMemAlloc(8))
@@ -105,6 +109,22 @@ class Cuda:
         finally:
             if not self.is_lost:
                 machine.release()
+
+    def is_running_a_kernel(self) -> bool:
+        """An event passes beside a kernel, even one that fills the card, once the context has its turn.
+
+        None passes after a trap, however long the driver takes to report that.
+        """
+
+        def is_under_way() -> bool:
+            return bool(cu.cuStreamQuery(0)[0] == _Result.CUDA_ERROR_NOT_READY)
+
+        def event_passes() -> bool:
+            (failed,) = cu.cuEventRecord(self.event, self.side_stream)
+            return not (failed or cu.cuStreamSynchronize(self.side_stream)[0])
+
+        cu.cuCtxSetCurrent(self.context)
+        return is_under_way() and all(event_passes() for _ in range(_EVENTS)) and is_under_way()
 
     def is_spent(self) -> bool:
         if self.used_heap and not self.is_lost:

@@ -37,6 +37,9 @@ class Driver(Protocol):
     def session(self, deep_stack: bool) -> contextlib.AbstractContextManager[Machine]:
         """A machine whose modules and memory are released at the end."""
 
+    def is_running_a_kernel(self) -> bool:
+        """Whether a launch under way is really at work on the card.  Another thread than its own asks."""
+
     def is_spent(self) -> bool:
         """Whether an earlier session could affect a later one, so that this process must end."""
 

@@ -9,6 +9,8 @@ import fcntl
 import os
 import signal
 import socket
+import threading
+import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -23,6 +25,12 @@ from interestingness.outcome import Stopped
 KERNEL_OVERRAN = signal.SIGALRM
 JIT_OVERRAN = signal.SIGPROF
 """The JIT's limit is in processor time, so that a busy host cannot make it seem to hang."""
+_GRACE = 5.0
+"""Seconds past its limit for a launch that is not seen at work.  Several traps at once take the driver over
+two seconds to report, and must not pass for hangs."""
+_TICK = 0.025
+_DISARMING = threading.Lock()
+"""Keeps a launch from ending between the look at it and the kill, which would then hit a later call."""
 
 
 class CardLock:
@@ -47,6 +55,7 @@ class CardLock:
 
 def serve(driver: Driver, listener: socket.socket, lock: CardLock) -> None:
     """Return when this process is no longer fit to serve."""
+    threading.Thread(target=_watch, args=[driver], daemon=True).start()
     while not driver.is_spent():
         with (
             Connection(listener.accept()[0].detach()) as client,
@@ -66,12 +75,21 @@ def serve(driver: Driver, listener: socket.socket, lock: CardLock) -> None:
                         return
 
 
+def _watch(driver: Driver) -> None:
+    """Deny the grace to a kernel that is still at work."""
+    while True:
+        time.sleep(_TICK)
+        with _DISARMING:
+            if 0 < signal.getitimer(signal.ITIMER_REAL)[0] < _GRACE and driver.is_running_a_kernel():
+                os.kill(os.getpid(), KERNEL_OVERRAN)
+
+
 class Session:
     """All the kernels of a program share its time limit, so an endless loop of launches ends too."""
 
     def __init__(self, machine: Machine, limits: Limits, lock: CardLock, alone: bool) -> None:
         self._machine, self._lock, self._alone = machine, lock, alone
-        self._seconds_left = {signal.ITIMER_REAL: limits.run, signal.ITIMER_PROF: limits.jit}
+        self._seconds_left = {signal.ITIMER_REAL: limits.run + _GRACE, signal.ITIMER_PROF: limits.jit}
 
     def call(self, method: str, arguments: tuple[Any, ...]) -> Any:
         with contextlib.ExitStack() as stack:
@@ -88,5 +106,6 @@ class Session:
         try:
             yield
         finally:
-            # A timer set to zero would be switched off.
-            self._seconds_left[which] = max(signal.setitimer(which, 0)[0], 1e-6)
+            with _DISARMING:
+                # A timer set to zero would be switched off.
+                self._seconds_left[which] = max(signal.setitimer(which, 0)[0], 1e-6)

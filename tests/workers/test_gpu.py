@@ -1,6 +1,7 @@
 """The warm workers on a real GPU."""
 
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,7 @@ from interestingness.bug import Limits
 from interestingness.case import Case, Language
 from interestingness.device import sanitizer
 from interestingness.device.pool import open_gpu
-from interestingness.evidence import Evidence
+from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
 from interestingness.outcome import Ending
 from tests.conftest import EXAMPLES
@@ -39,8 +40,8 @@ def gpu():
         yield opened
 
 
-def run(gpu, case, seconds=5):
-    with Evidence(case, Lab(gpu=gpu), Limits(run=seconds)) as evidence:
+def run(gpu, case, seconds=5, is_hasty=False):
+    with Evidence(case, Lab(gpu=gpu), Limits(run=seconds, is_hasty=is_hasty)) as evidence:
         return evidence.run(4)
 
 
@@ -90,6 +91,12 @@ def test_a_spinning_kernel_changes_no_other_verdict(gpu):
         assert store(gpu, number, 0.25) == stored(number)
     assert endings == [Ending.HANG] * 2
     assert number > 1
+
+
+def test_haste_tells_traps_from_hangs_that_fill_the_card(gpu):
+    full = replace(kernel(SPIN), text=kernel(SPIN).text.replace("<<<1, 1>>>", "<<<20000, 32>>>"))
+    outcomes = in_parallel(lambda case: run(gpu, case, 0.1, is_hasty=True), [kernel("trap;"), full] * 4)
+    assert [outcome.ending for outcome in outcomes] == [Ending.ABORT, Ending.HANG] * 4
 
 
 def test_a_leak_in_the_device_heap_does_not_reach_later_programs(gpu):

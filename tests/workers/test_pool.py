@@ -21,7 +21,7 @@ from interestingness.errors import MachineFailure, UserError
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, Outcome, Stopped
-from interestingness.sampling import object_to_late_fault
+from interestingness.sampling import object_to_crowded_run
 from reducer.cli.script import without_checkpoints
 from tests.doubles import SoundJit
 from tests.processes import is_running
@@ -47,21 +47,26 @@ class ObedientMachine:
 
     def launch(self, *_):
         if "trap" in self.image:
-            # Later than any limit at first, as on a busy host, and then as late as the driver always is.
-            mark = Path("trapped")
-            seconds = 0.6 if mark.exists() else 100
-            mark.touch()
-            time.sleep(seconds)
+            time.sleep(2.5)
             raise Stopped(Ending.ABORT)
-        time.sleep(
-            100 * ("hang" in self.image) + 0.5 * ("slow" in self.image) + 0.1 * ("where" in self.image)
-        )
+        seconds = 100 * ("hang" in self.image) + 4 * ("slow" in self.image) + 0.1 * ("where" in self.image)
+        if "hang" in self.image or "crowded" in self.image:
+            with Path("launches").open("a+") as launches:
+                seconds += 100 * (not launches.tell())
+                launches.write("x")
+        self.driver.is_busy = bool(seconds)
+        time.sleep(seconds)
+        self.driver.is_busy = False
         return f"{self.driver.ordinal} {os.getpid()}".encode()
 
 
 class Obedient(SoundJit):
     cards: ClassVar = [Card(0, "Old", "sm_61"), Card(1, "New", "sm_90"), Card(2, "Old", "sm_61")]
     machine = ObedientMachine
+    is_busy = False
+
+    def is_running_a_kernel(self):
+        return self.is_busy
 
     def attach(self, ordinal):
         self.ordinal = ordinal
@@ -94,26 +99,36 @@ def test_the_pool_outlives_crashes_and_hangs(gpu):
     assert run(gpu, "fine").succeeded
 
 
-def test_a_run_that_was_only_slow_is_no_hang(gpu):
-    assert run(gpu, "slow", run=0.05).succeeded
+def test_a_run_that_was_only_crowded_is_no_hang(gpu):
+    assert run(gpu, "crowded", run=0.05).succeeded
 
 
-def test_a_trap_that_is_reported_late_is_no_hang(gpu):
-    assert run(gpu, "trap", run=0.05).ending is Ending.ABORT
+def test_a_trap_that_is_reported_late_is_no_hang_even_in_haste(gpu):
+    assert run(gpu, "trap", run=0.05, is_hasty=True).ending is Ending.ABORT
 
 
-def test_a_checkpoint_tells_a_late_trap_from_the_hang_under_study(gpu):
+@pytest.mark.parametrize(("is_hasty", "launches"), [(False, "xx"), (True, "x")])
+def test_the_hang_under_study_costs_one_worker(gpu, is_hasty, launches):
+    assert run(gpu, "hang", run=0.05, is_hasty=is_hasty).ending is Ending.HANG
+    assert (gpu.folder / "launches").read_text() == launches
+
+
+def test_a_kernel_that_is_at_work_past_its_limit_gets_no_grace(gpu):
+    assert run(gpu, "slow", run=0.05, is_hasty=True).ending is Ending.HANG
+
+
+def test_a_checkpoint_tells_a_crowded_run_from_the_hang_under_study(gpu):
     limits = Limits(run=0.05, is_hasty=True)
     bug = Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", failing=(4,), actual=Outcome(Ending.HANG), limits=limits)
-    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\ntrap", Language.PTX)
+    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\ncrowded", Language.PTX)
     with Evidence(case, Lab(gpu=gpu), limits) as evidence:
         assert evidence.run(4).ending is Ending.HANG
-        assert object_to_late_fault(evidence, bug) == "it does not hang, but ends in: abort"
+        assert object_to_crowded_run(evidence, bug) == "it does not hang with the GPU to itself"
 
 
-def test_a_script_without_the_dear_checks_tells_a_late_trap_from_a_hang(gpu):
+def test_a_script_without_the_dear_checks_tells_a_crowded_run_from_a_hang(gpu):
     bug = without_checkpoints(Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", limits=Limits(run=0.05, is_hasty=True)))
-    assert run(gpu, "trap", **asdict(bug.limits)).ending is Ending.ABORT
+    assert run(gpu, "crowded", **asdict(bug.limits)).succeeded
 
 
 @pytest.mark.parametrize("order", ["killed", "full"])
