@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.commands.running import KERNEL, NEGATION, check, measure, reduce, write
+from tests.commands.running import KERNEL, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 
 pytestmark = pytest.mark.gpu
@@ -16,8 +16,7 @@ def buggy(folder):
 
 @pytest.mark.usefixtures("buggy")
 def test_a_hang_is_reduced(folder):
-    text = NEGATION.replace("if (sum != -32755)\n    abort ();", "while (mix (sum) > 0)\n    continue;")
-    result = reduce(folder, write(folder, "t.c", text), "-j8")
+    result = reduce(folder, EXAMPLES / "hangs/spin.c", "-j8")
     assert (result["kind"], result["blame"], result["signature"]) == ("jit-divergence", "jit", "hang")
     assert measure(folder / "out/reduced.c") <= 50
 

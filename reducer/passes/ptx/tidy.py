@@ -105,7 +105,9 @@ def _lay_out_body(text: str, function: Function) -> str:
 def _spell(text: str, node: object) -> str:
     if isinstance(node, Instruction):
         return str(replace(node, operands=tuple(map(_respell, node.operands))))
-    return text.strip() if isinstance(node, Directive) else " ".join(text.split())
+    if isinstance(node, Directive):
+        return text.strip()
+    return re.sub(r"(?<=\{) | (?=[},;])", "", " ".join(text.replace(",", ", ").split()))
 
 
 def _respell(operand: Operand) -> Operand:

@@ -44,6 +44,11 @@ def test_a_result_reads_as_if_typed():
     assert tidy(TIDIED) == TIDIED
 
 
+def test_an_initialiser_is_spaced_as_if_typed():
+    text = HEADER + ".global .u32 a[3] =\n{ 1,2 ,3 };\n"
+    assert tidy(text) == HEADER + ".global .u32 a[3] = {1, 2, 3};\n"
+
+
 def test_an_unset_register_keeps_its_name():
     assert "\tst.u32 [%out], %c;\n" in tidy(kernel("st.u32 [%out],%c;"))
 
