@@ -25,10 +25,10 @@ _WRAPPED = "It was built inside `declare target` by the offload compiler; a stan
 _MADE_UP_ALIAS = "alias definitions not supported"
 
 
-def triage(case: Case, lab: Lab) -> Bug:
+def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
     """Raises `UserError` for a file that cannot be tested, such as one that needs a missing GPU."""
     timeout = lab.timeout
-    with Evidence(case, lab, Limits(timeout, timeout, timeout, timeout)) as evidence:
+    with Evidence(case, lab, Limits(timeout, timeout, timeout, timeout, is_hasty=expects_hang)) as evidence:
         _check_launch(evidence)
         require_runnable_test(evidence)
         if objection := object_to_user_test(evidence):

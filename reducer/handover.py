@@ -48,7 +48,7 @@ def ptx_lab(lab: Lab, source: Bug) -> Lab:
 
 def triage_ptx(kernel: Case, lab: Lab, source: Bug) -> Bug:
     """What is wrong with PTX that GCC made from valid source is GCC's doing, not the test's."""
-    bug = triage(kernel, lab)
+    bug = triage(kernel, lab, source.limits.is_hasty)
     return replace(bug, blame=Blame.GCC) if source.blame is Blame.GCC and bug.is_reducible else bug
 
 
@@ -147,7 +147,7 @@ def _finalise(draft: Reproducer, lab: Lab, origin: Bug | None) -> Reproducer:
             (folder / name).write_bytes(data)
         case = replace(load(folder / case.name), folder=draft.case.folder)
     try:
-        bug = triage_ptx(case, lab, origin) if origin else triage(case, lab)
+        bug = triage_ptx(case, lab, origin) if origin else triage(case, lab, draft.bug.limits.is_hasty)
     except NeedsGpu:
         bug = Bug(Kind.NONE, Blame.UNKNOWN, "it shows no failure")
     if bug.kind is not draft.bug.kind or not bug.is_reducible:
