@@ -212,7 +212,7 @@ class Shrinker:
                 buffers = [index for index, each in enumerate(evidence.launch.arguments) if each.is_buffer]
                 return [(buffers[index], offset) for index, offset in list_wrong_bytes(right, wrong)]
 
-        return Subject(case, runs, bug.operations, observe, wrong_bytes)
+        return Subject(case, runs, bug.operations, observe, wrong_bytes, bug.signature)
 
 
 def _with_extra(main: Case, index: int, extra: Case) -> Case:

@@ -34,6 +34,8 @@ class Subject:
     standard output, however it ends, or None if it cannot be built or run."""
     wrong_bytes: Callable[[], list[tuple[int, int]]] = list
     """For a kernel: the argument index and offset of each byte that the failing level gets wrong."""
+    symptom: str = ""
+    """How a run goes wrong, as `name_symptom` puts it.  A pass that writes its own check must keep that."""
 
     @property
     def text(self) -> str:

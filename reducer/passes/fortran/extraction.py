@@ -7,7 +7,9 @@ compiler of the device's code can fold the chain, and checks the result.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from interestingness.comparison import WRONG_STATUS, WRONG_VALUES
 from interestingness.directives.constructs import Construct
+from interestingness.outcome import Ending
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import rewritten, substitute
 from reducer.passes.fortran.source import Source, Unit
@@ -16,6 +18,12 @@ from reducer.passes.fortran.types import Type, type_of
 
 Origins = dict[Step, list[Step | None]]
 """For each operand of a step, the step that computed it."""
+CHECKS = {
+    WRONG_STATUS: "if ({result} /= {right}) stop 1",
+    Ending.ABORT: "if ({result} /= {right}) call abort",
+    WRONG_VALUES: "print *, {result}",
+}
+"""For each symptom, a last statement that turns a wrong result into it."""
 
 
 def origins_of(source: Source, steps: Sequence[Step]) -> Origins:
@@ -45,7 +53,9 @@ def backward_slice(last: Step, origins: Origins, count: int) -> list[Step]:
     return sorted(nearest[:count], key=order.__getitem__)
 
 
-def program_for(source: Source, steps: Sequence[Step], origins: Origins, region: Construct) -> str | None:
+def program_for(
+    source: Source, steps: Sequence[Step], origins: Origins, region: Construct, check: str
+) -> str | None:
     writer = _Writer(source, Counter(origin for step in steps for origin in origins[step]))
     for step in steps:
         writer.add(step, origins[step], is_last=step is steps[-1])
@@ -62,7 +72,7 @@ def program_for(source: Source, steps: Sequence[Step], origins: Origins, region:
         + writer.private(result, construct),
         *writer.lines,
         f"!${family} end {construct}",
-        f"if ({result} /= {literal}) stop 1",
+        check.format(result=result, right=literal),
         "end",
     ]
     return "\n".join(lines)

@@ -30,7 +30,9 @@ def _steps(source: Source, subject: Subject) -> list[Step]:
 
 
 def extract_slices(subject: Subject) -> Iterator[Edit]:
-    source = source_of(subject.case)
+    source, check = source_of(subject.case), extraction.CHECKS.get(subject.symptom)
+    if check is None:
+        return
     origins = extraction.origins_of(source, _steps(source, subject))
     region = next((construct for construct in source.constructs if construct.offloads), None)
     if not origins or region is None:
@@ -41,7 +43,7 @@ def extract_slices(subject: Subject) -> Iterator[Edit]:
     for count in _SLICE_LENGTHS:
         for last in ends:
             text = extraction.program_for(
-                source, extraction.backward_slice(last, origins, count), origins, region
+                source, extraction.backward_slice(last, origins, count), origins, region, check
             )
             if text and text not in seen:
                 seen.add(text)

@@ -1,5 +1,6 @@
 import pytest
 
+from interestingness.comparison import WRONG_STATUS, WRONG_VALUES
 from reducer.passes.fortran.observed import drop_what_never_ran, extract_slices, feed_values_in
 from tests.passes.fortran.support import fortran, gfortran, needs_gfortran, observe, results
 
@@ -14,13 +15,21 @@ PROGRAM = (
 
 
 def test_slices_are_whole_programs_whose_inputs_the_host_sets():
-    found = results(extract_slices, PROGRAM, observe=observe)
+    found = results(extract_slices, PROGRAM, observe=observe, symptom=WRONG_STATUS)
     assert (
         "integer a | real b | a = 7 | !$acc parallel copyout(b) | b = (a * 3) / 2.0 | !$acc end parallel | "
         "if (b /= 10.5) stop 1 | end"
     ) in found
     assert "ishftc(a - 1, 4)" in found[-1]
     assert gfortran(fortran(found[-1].removesuffix("end") + "print *, 'passed' | end")).strip() == "passed"
+
+
+@pytest.mark.parametrize(
+    ("symptom", "check"), [(WRONG_VALUES, "print *, b"), ("abort", "if (b /= 10.5) call abort")]
+)
+def test_a_slice_fails_as_the_input_does(symptom, check):
+    found = results(extract_slices, PROGRAM, observe=observe, symptom=symptom)
+    assert any(each.endswith(f"b = (a * 3) / 2.0 | !$acc end parallel | {check} | end") for each in found)
 
 
 def test_the_start_of_a_region_gives_way_to_its_values():
@@ -40,4 +49,4 @@ def test_branches_that_never_ran_go_but_checks_stay():
 
 @pytest.mark.parametrize("each", [extract_slices, feed_values_in, drop_what_never_ran])
 def test_nothing_is_proposed_for_a_program_that_cannot_be_observed(each):
-    assert not results(each, PROGRAM)
+    assert not results(each, PROGRAM, symptom=WRONG_STATUS)
