@@ -1,6 +1,7 @@
 """Target selectors: `{ target { nvptx*-*-* && { ! lp64 } } }`."""
 
 import platform
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -20,7 +21,7 @@ _EVERYWHERE = tcl.words("""
 _NOWHERE = tcl.words("""
     ilp32 ia32 x32 llp64 int16 be run_expensive_tests skip-all-targets offload_target_amdgcn
     offload_device_shared_as offload_device_gcn offload_device_intel_mic offload_device_any_intel_mic
-    openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected
+    openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected noinit persistent
 """)
 _ONLY_WITH_A_HOST = tcl.words("""
     alloca trampolines indirect_jumps nonlocal_goto label_values return_address untyped_assembly
@@ -29,6 +30,9 @@ _ONLY_WITH_A_HOST = tcl.words("""
     offload_target_any offload_target_nvptx offload_device offload_device_nvptx
     offload_device_nonshared_as openacc_nvidia_accel_present
 """)
+_OF_OTHER_PROCESSORS = re.compile(
+    r"(?:vect|arm|aarch64|powerpc|vmx|vsx|mips|riscv|s390)_.*|(?:sse|avx).*|cet|split_stack|hwaddress_exec"
+)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Target:
             return keyword in _EVERYWHERE
         if keyword in _ONLY_WITH_A_HOST:
             return offloads
+        if _OF_OTHER_PROCESSORS.fullmatch(keyword):
+            return None if offloads else False
         return {
             "c": self.language is Language.C,
             "c++": self.language is Language.CXX,

@@ -15,6 +15,9 @@ from interestingness.toolchain.ptxas import diagnose
 
 KIND, RANK = Kind.LINK_ERROR, 50
 _C_LIBRARIES = ("libc.so.6", "libm.so.6")
+_OF_THE_HOSTS_LINKER = re.compile(
+    r"_start|_init|_fini|_{0,2}(?:end|etext|edata|(?:bss|data|executable|ehdr)_start)|__(?:start|stop)_\w+"
+)
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -75,6 +78,8 @@ def _find_other_cause(case: Case, signature: str) -> str | None:
     if not name.isidentifier():
         return None
     is_named = re.search(rf"\b{name}\b", case.text)
+    if is_named and _OF_THE_HOSTS_LINKER.fullmatch(name):
+        return f"It needs {name}, which only the host's linker or start-up code defines."
     # A reserved name that the source lacks is one that GCC made up a call to.
     if (is_named or not name.startswith("_")) and any(hasattr(ctypes.CDLL(c), name) for c in _C_LIBRARIES):
         return f"It needs {name}, which the host's C library has and nvptx's lacks."

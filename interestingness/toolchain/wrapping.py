@@ -27,7 +27,8 @@ ADVICE = "give a stand-alone nvptx-none-gcc with --cc"
 _HEAD = '#pragma omp declare target\n# 1 "{}"\n'
 _TAIL = "\n\n#pragma omp end declare target\n"
 _STOP_EARLY = ("-flto", "-fno-fat-lto-objects")
-"""The host's compiler then stops once it has written what the offload compiler reads."""
+"""The host's compiler then stops once it has written what the offload compiler reads, so what its
+own back end or assembler would refuse does not matter."""
 _SCRIPT = '{ printf %s "$1"; cat "$2"; printf %s "$3"; } >"$4"'
 
 _NEEDS_TARGET = {
@@ -67,7 +68,7 @@ def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) ->
     """The sources are in the job's folder already."""
     _wrap(case, job)
     try:
-        job.run(*job.plan([*_compile(case, flags, host), *_STOP_EARLY]))
+        job.run(*job.plan(_compile(case, flags, host)))
         return run_steps(job, job.plan(_generate(case, flags, device, OUTPUT)))
     except Failed as failure:
         for cause, pattern in _ARTEFACTS.items():
@@ -82,7 +83,7 @@ def dump(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> 
     _wrap(case, job)
     name = Path(case.name).name
     naming = ["-dumpdir", "./", "-dumpbase", name]
-    job.run(*job.plan([*_compile(case, flags, host), *_STOP_EARLY, *naming]))
+    job.run(*job.plan([*_compile(case, flags, host), *naming]))
     for assembly in list(job.folder.glob("*.s")):
         assembly.unlink()
     job.run(*job.plan([*_generate(case, flags, device, f"./{Path(name).stem}.s"), "-S", *naming]))
@@ -101,7 +102,7 @@ def front_end_flags(flags: list[str]) -> list[str]:
 
 
 def _compile(case: Case, flags: list[str], host: Words) -> list[str]:
-    offloading = ("-fopenmp", "-U_OPENMP", "-foffload=nvptx-none", "-fno-pie")
+    offloading = ("-fopenmp", "-U_OPENMP", "-foffload=nvptx-none", "-fno-pie", *_STOP_EARLY)
     return [*host, *front_end_flags(flags), *offloading, "-c", *_name_wrappers(case).values()]
 
 

@@ -1,4 +1,4 @@
-"""Smaller settings for the same text: fewer flags, variables and extra files."""
+"""Smaller settings for the same text: fewer flags, variables, scans and extra files."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -24,6 +24,8 @@ def list_simpler(case: Case) -> Iterator[Case]:
         yield replace(case, flags=tuple(flag for group in groups if group not in dropped for flag in group))
     for variable in case.environment:
         yield replace(case, environment=tuple(each for each in case.environment if each != variable))
+    if case.scans:
+        yield replace(case, scans=())
     for name, text in case.extra_sources:
         without = replace(case, extra_sources=tuple(each for each in case.extra_sources if each[0] != name))
         yield without

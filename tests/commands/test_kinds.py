@@ -88,6 +88,18 @@ def test_a_link_error_in_a_further_source_ends_in_one_file(folder):
     assert measure(folder / "out/reduced.c") <= 21
 
 
+def test_a_symbol_of_the_hosts_start_up_code_is_not_gccs_fault(folder):
+    text = "void _start (void);\nint main (int n, char **v) { if (n > 5) _start (); }\n"
+    result = check(folder, write(folder, "t.c", text), "--cc", "gcc")
+    assert (result["kind"], result["blame"]) == ("link-error", "unknown")
+
+
+def test_assembly_that_the_host_refuses_too_is_reduced_and_loses_its_scans(folder):
+    text = '/* { dg-final { scan-assembler "w" } } */\nint n;\nvoid f (void) { n++; asm ("w w"); }\n'
+    assert reduce(folder, write(folder, "t.c", text), "--cc", "gcc")["kind"] == "invalid-ptx"
+    assert "dg-final" not in (folder / "out/reduced.c").read_text()
+
+
 def test_a_fail_line_is_reduced_with_the_flags_of_its_log(folder):
     test = "/* { dg-do run } */\nint main (void) { return LEVEL; }\n"
     log = run_suite(folder, {"t.c": test}, ["-O1 -DLEVEL=0", "-O2 -DLEVEL=1"]).with_suffix(".log")

@@ -180,6 +180,9 @@ def test_a_bad_directive_is_named(directive, message):
     [
         ("dg-require-effective-target alloca", MAIN, "it requires alloca"),
         ("dg-require-effective-target alloca", ACC, None),
+        ("dg-require-effective-target noinit", MAIN, "it requires noinit"),
+        ("dg-require-effective-target vect_int", MAIN, "it requires vect_int"),
+        ("dg-require-effective-target avx_runtime", ACC, None),
         ("dg-require-effective-target unheard_of", MAIN, None),
         ("dg-do run { target arm*-*-* }", MAIN, "its dg-do is for other targets"),
         ('dg-skip-if "" { nvptx-*-* }', MAIN, "its dg-skip-if applies"),
