@@ -21,7 +21,7 @@ Origins = dict[Step, list[Step | None]]
 CHECKS = {
     WRONG_STATUS: "if ({result} /= {right}) stop 1",
     Ending.ABORT: "if ({result} /= {right}) call abort",
-    WRONG_VALUES: "print *, {result}",
+    WRONG_VALUES: "print '(g0)', {result}",
 }
 """For each symptom, a last statement that turns a wrong result into it."""
 

@@ -25,7 +25,7 @@ def test_slices_are_whole_programs_whose_inputs_the_host_sets():
 
 
 @pytest.mark.parametrize(
-    ("symptom", "check"), [(WRONG_VALUES, "print *, b"), ("abort", "if (b /= 10.5) call abort")]
+    ("symptom", "check"), [(WRONG_VALUES, "print '(g0)', b"), ("abort", "if (b /= 10.5) call abort")]
 )
 def test_a_slice_fails_as_the_input_does(symptom, check):
     found = results(extract_slices, PROGRAM, observe=observe, symptom=symptom)
