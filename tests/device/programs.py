@@ -1,5 +1,6 @@
 """Host programs, and a scripted machine, for the tests of forwarding."""
 
+import os
 import re
 import struct
 import subprocess
@@ -22,7 +23,7 @@ def build(folder, name, source, *flags):
     offload = ["-no-pie", "-foffload=nvptx-none", "-foffload-options=-Wa,--no-verify"]
     executable = path.with_suffix(".exe")
     command = [_COMPILERS[path.suffix], "-w", *offload, name, *flags, "-o", executable]
-    subprocess.run(command, cwd=folder, check=True)
+    subprocess.run(command, cwd=folder, check=True, env={**os.environ, "TMPDIR": str(folder)})
     return executable
 
 
