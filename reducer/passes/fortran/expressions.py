@@ -1,5 +1,6 @@
 """Replaces expressions by their operands, or by constants."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from tree_sitter import Node
@@ -64,6 +65,10 @@ def _outermost(node: Node) -> Node:
     return node
 
 
+def _squeeze(source: Source, node: Node) -> str:
+    return "".join(source.spell(node).split())
+
+
 def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
     """An assignment converts numbers and spreads a scalar; elsewhere the type has to stay."""
     if new is None or old is None:
@@ -74,9 +79,11 @@ def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
 
 @fortran_pass
 def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
-    for _statement, node in _expressions(source):
-        if node.type not in _COMPOSITE:
-            continue
+    composites = [(statement, node) for statement, node in _expressions(source) if node.type in _COMPOSITE]
+    copies: dict[tuple[Statement, str], list[Node]] = defaultdict(list)
+    for statement, node in composites:
+        copies[statement, _squeeze(source, node)].append(node)
+    for statement, node in composites:
         whole, wanted = _outermost(node), type_of(source, node)
         operands = {
             source.text_of(o): o for o in _operands(node) if o.type not in (*_NOT_VALUES, "number_literal")
@@ -85,6 +92,9 @@ def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
             found = type_of(source, operands[text])
             is_alike = node.type in _KEEP_THE_TYPE and _outermost(operands[text]).parent == node
             if _fits(found, wanted, whole) or (is_alike and None in (found, wanted)):
+                # `merge(x, y, x > y)` is a maximum only while both copies of x are the same.
+                if len(same := copies[statement, _squeeze(source, node)]) > 1 and node == same[0]:
+                    yield [substitute(_outermost(each), text) for each in same]
                 yield [substitute(whole, text)]
 
 

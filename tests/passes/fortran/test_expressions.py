@@ -26,5 +26,10 @@ def test_constants_have_the_type_of_what_they_replace():
     ]
 
 
+def test_the_copies_of_an_expression_in_a_statement_change_together():
+    found = results(to_operands, "integer a, b | b = merge(a * a, b, a*a > b) | end")
+    assert "integer a, b | b = merge(a, b, a > b) | end" in found
+
+
 def test_targets_and_golden_values_are_left_alone():
     assert not results(to_constants, "integer a(2) | a(i) = j | if (j /= 12345) stop 1 | end")
