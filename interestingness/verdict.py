@@ -36,7 +36,7 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
         bug = _detect(evidence) or _explain_absence(evidence)
         if not bug.is_reducible:
             return bug
-        limits = bug.limits
+        limits, depends_on_gcc = bug.limits, bug.blame is Blame.GCC or bug.kind is Kind.DUMP_SCAN
         if evidence.build.status is not Status.HUNG:
             limits = replace(limits, build=follow(evidence.build.seconds, 10, timeout))
         return replace(
@@ -48,7 +48,7 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
                 for line in strip_directives(case).text.split("\n")
                 if lab.keep and re.search(lab.keep, line)
             ),
-            reasons=bug.reasons + (_WRAPPED,) * (bug.blame is Blame.GCC and _is_wrapped(evidence)),
+            reasons=bug.reasons + (_WRAPPED,) * (depends_on_gcc and _is_wrapped(evidence)),
             limits=limits,
         )
 

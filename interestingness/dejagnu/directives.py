@@ -39,7 +39,10 @@ _ARGUMENTS = {
     "dg-final": 1,
     "dg-skip-if": 2,
     "dg-require-effective-target": 1,
-    **{f"dg-require-{name}": 0 for name in ("alias", "ifunc", "profiling", "visibility", "weak")},
+    **{
+        f"dg-require-{name}": 0
+        for name in ("alias", "dll", "fork", "ifunc", "profiling", "visibility", "weak")
+    },
 }
 """The directives that matter here, and how many words each needs.  A selector may follow those."""
 

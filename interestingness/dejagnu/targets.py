@@ -30,8 +30,9 @@ _ONLY_WITH_A_HOST = tcl.words("""
     offload_target_any offload_target_nvptx offload_device offload_device_nvptx
     offload_device_nonshared_as openacc_nvidia_accel_present
 """)
-_OF_OTHER_PROCESSORS = re.compile(
-    r"(?:vect|arm|aarch64|powerpc|vmx|vsx|mips|riscv|s390)_.*|(?:sse|avx).*|cet|split_stack|hwaddress_exec"
+_NOT_ON_NVPTX = re.compile(
+    r"(?:vect|arm|aarch64|powerpc|vmx|vsx|mips|riscv|s390)_.*|(?:sse|avx|fenv_exceptions|dfp).*"
+    r"|cet|split_stack|hwaddress_exec|fork|dll"
 )
 
 
@@ -55,7 +56,7 @@ class Target:
             return keyword in _EVERYWHERE
         if keyword in _ONLY_WITH_A_HOST:
             return offloads
-        if _OF_OTHER_PROCESSORS.fullmatch(keyword):
+        if _NOT_ON_NVPTX.fullmatch(keyword):
             return None if offloads else False
         return {
             "c": self.language is Language.C,

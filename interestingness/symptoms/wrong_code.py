@@ -21,6 +21,9 @@ _ASKS_THE_RUNTIME = re.compile(
     re.I,
 )
 """Such a program may rightly compute something else on the host than on the device."""
+_FENV = re.compile(
+    r"\bfe(?:[gs]etround|(?:test|raise|clear|hold|enable)except|[gs]etexceptflag|[gs]etenv|updateenv)\b"
+)
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -180,6 +183,8 @@ def _is_right_in_two_memories(evidence: Evidence, bug: Bug) -> bool:
 
 
 def _find_target_dependence(evidence: Evidence, bug: Bug) -> str | None:
+    if used := _FENV.search("".join(evidence.own_modules)):
+        return f"it calls {used[0]}, and nvptx has no rounding mode to set and no exception flags."
     # No rounding, library or order of evaluation excuses an access that UBSan finds aligned on the host.
     if not bug.runs_on_host or any(each.kind == "misaligned" for each in evidence.interpretation.faults):
         return None

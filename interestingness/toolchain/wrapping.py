@@ -4,7 +4,9 @@ The host's front end reads the source, so its ABI and its headers apply.  What f
 is not the user's bug.
 """
 
+import contextlib
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +14,7 @@ from interestingness import text
 from interestingness.case import Case
 from interestingness.toolchain.base import NO_VERIFY, OUTPUT
 from interestingness.toolchain.build import Build, Failed, Status
-from interestingness.toolchain.driver import Job, Words
+from interestingness.toolchain.driver import Job, Step, Words
 from interestingness.toolchain.linking import run_steps
 from interestingness.toolchain.sources import (
     is_device_flag,
@@ -29,6 +31,7 @@ _TAIL = "\n\n#pragma omp end declare target\n"
 _STOP_EARLY = ("-flto", "-fno-fat-lto-objects")
 """The host's compiler then stops once it has written what the offload compiler reads, so what its
 own back end or assembler would refuse does not matter."""
+_EXPANDED = "expanded.txt"
 _SCRIPT = '{ printf %s "$1"; cat "$2"; printf %s "$3"; } >"$4"'
 
 _NEEDS_TARGET = {
@@ -41,8 +44,11 @@ _NEEDS_TARGET = {
     ),
 }
 _VARIADIC = re.compile(r"\b(?:__builtin_)?va_(?:start|arg)\s*\(")
+_HOSTS_TYPES = re.compile(r"\b_(?:Float16|Decimal\d+)\b")
+"""The offload compiler crashes on these in many ways, where it refuses the host's other types."""
+_FLOATS = "the host's floating-point types"
 _ARTEFACTS = {
-    "the host's floating-point types": re.compile(r"unsupported \(mode|unsupported mode"),
+    _FLOATS: re.compile(r"unsupported \(mode|unsupported mode"),
     "the host's way of returning structures": re.compile(r"tree-nrv\.c"),
     "what `declare target` forbids": re.compile(r"declare target|in offloaded code|in target region"),
     "the host's C library headers": re.compile(
@@ -74,6 +80,11 @@ def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) ->
         for cause, pattern in _ARTEFACTS.items():
             if pattern.search(failure.signature):
                 raise _blame_wrapping(cause) from failure
+        if "internal compiler error" in failure.signature:
+            for source in _expand(case, flags, host, job):
+                _refuse_variadic(source)
+                if _HOSTS_TYPES.search(source) and _HOSTS_TYPES.search(strip_comments(source)):
+                    raise _blame_wrapping(_FLOATS) from failure
         raise
 
 
@@ -92,9 +103,24 @@ def dump(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> 
 def _wrap(case: Case, job: Job) -> None:
     for name, wrapper in _name_wrappers(case).items():
         source = job.read(name)
-        if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
-            raise _blame_wrapping("the host's way of passing variable arguments")
+        _refuse_variadic(source)
         text.write(job.folder / wrapper, _head(name) + source + _TAIL)
+
+
+def _expand(case: Case, flags: list[str], host: Words, job: Job) -> Iterator[str]:
+    """Each source, with what it really takes from its headers."""
+    for wrapper in _name_wrappers(case).values():
+        source = job.read(wrapper)
+        if "include" in source:
+            with contextlib.suppress(Failed):
+                job.run(Step((*host, *front_end_flags(flags), "-E", "-P", wrapper, "-o", _EXPANDED)))
+                source = job.read(_EXPANDED)
+        yield source
+
+
+def _refuse_variadic(source: str) -> None:
+    if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
+        raise _blame_wrapping("the host's way of passing variable arguments")
 
 
 def front_end_flags(flags: list[str]) -> list[str]:

@@ -3,7 +3,9 @@
 import re
 import subprocess
 
-from tests.commands.running import check, measure, reduce, write
+import pytest
+
+from tests.commands.running import call, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 from tests.dejagnu.runtest import run_suite
 
@@ -92,6 +94,42 @@ def test_a_symbol_of_the_hosts_start_up_code_is_not_gccs_fault(folder):
     text = "void _start (void);\nint main (int n, char **v) { if (n > 5) _start (); }\n"
     result = check(folder, write(folder, "t.c", text), "--cc", "gcc")
     assert (result["kind"], result["blame"]) == ("link-error", "unknown")
+
+
+def test_a_test_of_the_floating_point_environment_is_not_gccs_fault(folder):
+    text = """#include <fenv.h>
+volatile double zero;
+int main (void) { zero = 1 / zero; if (!fetestexcept (FE_DIVBYZERO)) __builtin_abort (); }
+"""
+    result = check(folder, write(folder, "t.c", text), "--cc", "gcc")
+    assert result["blame"] == "test" and "fetestexcept" in result["reasons"][0]
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("_Float16 f (_Float16 x) { return x + 1; }", "floating-point types"),
+        (
+            "#include <stdarg.h>\n"
+            "double f (int n, ...) { va_list v; va_start (v, n); return va_arg (v, double); }",
+            "variable arguments",
+        ),
+    ],
+)
+def test_a_crash_that_wrapping_causes_in_a_header_is_no_bug(folder, header, cause):
+    write(folder, "t.h", header + "\n")
+    finished = call(folder, "check", write(folder, "t.c", '#include "t.h"\n'), "--cc", "gcc")
+    assert finished.returncode == 2 and cause in finished.stderr
+
+
+def test_variable_arguments_that_a_header_leaves_out_do_not_hide_a_crash(folder):
+    write(folder, "t.h", "#ifdef __AVR__\nvoid f (int n, ...) { va_list v; va_start (v, n); }\n#endif\n")
+    text = """#include "t.h"
+struct S { int x __attribute__ ((vector_size (16))); } a;
+static inline struct S f (void) { struct S b; b.x[1] = 0; return b; }
+void g (void) { a = f (); }
+"""
+    assert check(folder, write(folder, "t.c", text), "--cc", "gcc")["kind"] == "ice"
 
 
 def test_assembly_that_the_host_refuses_too_is_reduced_and_loses_its_scans(folder):

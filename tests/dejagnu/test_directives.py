@@ -180,6 +180,8 @@ def test_a_bad_directive_is_named(directive, message):
     [
         ("dg-require-effective-target alloca", MAIN, "it requires alloca"),
         ("dg-require-effective-target alloca", ACC, None),
+        ('dg-require-fork ""', MAIN, "it requires fork"),
+        ("dg-require-effective-target fenv_exceptions", MAIN, "it requires fenv_exceptions"),
         ("dg-require-effective-target noinit", MAIN, "it requires noinit"),
         ("dg-require-effective-target vect_int", MAIN, "it requires vect_int"),
         ("dg-require-effective-target avx_runtime", ACC, None),
