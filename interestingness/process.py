@@ -128,10 +128,15 @@ def python_environment() -> dict[str, str]:
 
 
 def _limit(pid: int, memory: int | None) -> None:
-    """Set from outside, since a `preexec_fn` would make each start a full fork."""
+    """Set from outside, since a `preexec_fn` would make each start a full fork.
+
+    The hard limits stay.  The child runs already, and ASan dies if one falls between its reading and its
+    writing it back.
+    """
     limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_FSIZE: FILE_LIMIT, resource.RLIMIT_AS: memory}
     for kind, value in limits.items():
-        # The child may be gone already, or the user's own limit may be lower.
-        with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
-            if value is not None:
-                resource.prlimit(pid, kind, (value, value))
+        soft, hard = resource.getrlimit(kind)
+        if value is not None and (soft == resource.RLIM_INFINITY or value < soft):
+            # The child may be gone already, or have lowered its own hard limit.
+            with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
+                resource.prlimit(pid, kind, (value, hard))
