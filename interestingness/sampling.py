@@ -100,11 +100,11 @@ def _sample(evidence: Evidence) -> Samples:
 
 
 def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
-    """Run each level, waiting out the whole time-out only while no level has ended."""
-    timeout = evidence.limits.run
+    """Run each level, waiting out the whole time-out only for -O0, or while no level has ended."""
+    timeout, levels = evidence.limits.run, evidence.lab.levels
 
     def run_all(limits: Limits) -> list[Outcome]:
-        return in_parallel(lambda level: evidence.rerun(level, limits=limits), evidence.lab.levels)
+        return in_parallel(lambda level: evidence.rerun(level, limits=limits), levels)
 
     def measure(outcomes: list[Outcome], least: float) -> float:
         ended = [outcome.seconds for outcome in outcomes if outcome.ending is not Ending.HANG]
@@ -112,8 +112,11 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
 
     limits = replace(evidence.limits, run=min(_LEAST_RUN, timeout))
     outcomes = run_all(limits)
-    if any(outcome.ending is Ending.HANG for outcome in outcomes) and measure(outcomes, 0) > limits.run:
-        limits = replace(limits, run=measure(outcomes, 0))
+    overran = [level for level, each in zip(levels, outcomes, strict=True) if each.ending is Ending.HANG]
+    # No other level says how long -O0 needs: a loop that they drop may take it any time.
+    needed = timeout if 0 in overran and not limits.is_hasty else measure(outcomes, 0)
+    if overran and needed > limits.run:
+        limits = replace(limits, run=needed)
         outcomes = run_all(limits)
     if not evidence.build.executable and any(outcome.ending is Ending.FAULT for outcome in outcomes):
         # A stack that overflows is no bug: `nvptx-none-run` would have given a larger one.

@@ -21,7 +21,7 @@ from interestingness.errors import MachineFailure, UserError
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, Outcome, Stopped
-from interestingness.sampling import object_to_crowded_run
+from interestingness.sampling import object_to_crowded_run, sample
 from reducer.cli.script import without_checkpoints
 from tests.doubles import SoundJit
 from tests.processes import is_running
@@ -34,7 +34,7 @@ class ObedientMachine:
         self.driver = driver
 
     def load(self, image, level):
-        self.image = image
+        self.image = "quiet" if "at -O0" in image and level else image
         if "crash" in image:
             os.kill(os.getpid(), signal.SIGSEGV)
         while "spin" in image:
@@ -50,6 +50,7 @@ class ObedientMachine:
             time.sleep(2.5)
             raise Stopped(Ending.ABORT)
         seconds = 100 * ("hang" in self.image) + 4 * ("slow" in self.image) + 0.1 * ("where" in self.image)
+        seconds += 0.4 * ("long" in self.image)
         if "hang" in self.image or "crowded" in self.image:
             with Path("launches").open("a+") as launches:
                 seconds += 100 * (not launches.tell())
@@ -57,7 +58,8 @@ class ObedientMachine:
         self.driver.is_busy = bool(seconds)
         time.sleep(seconds)
         self.driver.is_busy = False
-        return f"{self.driver.ordinal} {os.getpid()}".encode()
+        is_quiet = "long" in self.image or "quiet" in self.image
+        return b"" if is_quiet else f"{self.driver.ordinal} {os.getpid()}".encode()
 
 
 class Obedient(SoundJit):
@@ -115,6 +117,13 @@ def test_the_hang_under_study_costs_one_worker(gpu, is_hasty, launches):
 
 def test_a_kernel_that_is_at_work_past_its_limit_gets_no_grace(gpu):
     assert run(gpu, "slow", run=0.05, is_hasty=True).ending is Ending.HANG
+
+
+def test_a_loop_that_only_the_optimiser_drops_is_no_hang(gpu, monkeypatch):
+    monkeypatch.setattr("interestingness.sampling._LEAST_RUN", 0.05)
+    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nlong at -O0", Language.PTX)
+    with Evidence(case, Lab(gpu=gpu)) as evidence:
+        assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}
 
 
 def test_a_checkpoint_tells_a_crowded_run_from_the_hang_under_study(gpu):
