@@ -141,7 +141,7 @@ class Evidence:
         return self.once(("run", level), lambda: self.rerun(level))
 
     def rerun(self, level: int, rewrite: Rewrite | None = None, limits: Limits | None = None) -> Outcome:
-        """A new run on the GPU.  A hang is tried again, for twice as long and with the GPU to itself."""
+        """A new run on the GPU.  Unless in haste, a hang is tried again: alone, and for twice as long."""
         gpu, limits = self.lab.gpu, limits or self.limits
         assert gpu, "only a GPU runs at a level"
         for alone in (False,) if limits.is_hasty else (False, True):

@@ -17,3 +17,8 @@ def encode(text: str) -> bytes:
 
 def write(path: Path, text: str) -> None:
     path.write_bytes(encode(text))
+
+
+def squeeze(text: str) -> str:
+    """Without any white space, for comparing."""
+    return "".join(text.split())

@@ -17,6 +17,7 @@ from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
 from interestingness.sampling import follow, object_to_crowded_run, sample
 from interestingness.symptoms import list_symptoms
+from interestingness.text import squeeze
 from interestingness.toolchain.build import Status
 from interestingness.toolchain.wrapping import ADVICE
 from interestingness.user_test import object_to_user_test, require_runnable_test
@@ -44,7 +45,7 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
             complaints=bug.complaints | validity.find_static_complaints(evidence),
             checks=(*bug.checks, *validity.describe_static_checks(evidence)),
             kept=tuple(
-                _squeeze(line)
+                squeeze(line)
                 for line in strip_directives(case).text.split("\n")
                 if lab.keep and re.search(lab.keep, line)
             ),
@@ -54,7 +55,7 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
 
 
 def judge(case: Case, bug: Bug, lab: Lab) -> Verdict:
-    if bug.kept and Counter(bug.kept) - Counter(map(_squeeze, case.text.split("\n"))):
+    if bug.kept and Counter(bug.kept) - Counter(map(squeeze, case.text.split("\n"))):
         return Verdict(False, "a line that --keep matches is gone")
     symptom = list_symptoms()[bug.kind]
     confirm = getattr(symptom, "confirm", None) if bug.strict else None
@@ -158,7 +159,3 @@ def _check_launch(evidence: Evidence) -> None:
 
 def _is_wrapped(evidence: Evidence) -> bool:
     return not evidence.is_ptx and evidence.lab.compiler.is_wrapped(evidence.case)
-
-
-def _squeeze(line: str) -> str:
-    return "".join(line.split())

@@ -83,7 +83,7 @@ def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) ->
         if "internal compiler error" in failure.signature:
             for source in _expand(case, flags, host, job):
                 _refuse_variadic(source)
-                if _HOSTS_TYPES.search(source) and _HOSTS_TYPES.search(strip_comments(source)):
+                if _uses(source, _HOSTS_TYPES):
                     raise _blame_wrapping(_FLOATS) from failure
         raise
 
@@ -118,8 +118,13 @@ def _expand(case: Case, flags: list[str], host: Words, job: Job) -> Iterator[str
         yield source
 
 
+def _uses(source: str, pattern: re.Pattern[str]) -> bool:
+    """Outside comments, which are stripped only where that could matter."""
+    return bool(pattern.search(source) and pattern.search(strip_comments(source)))
+
+
 def _refuse_variadic(source: str) -> None:
-    if _VARIADIC.search(source) and _VARIADIC.search(strip_comments(source)):
+    if _uses(source, _VARIADIC):
         raise _blame_wrapping("the host's way of passing variable arguments")
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from interestingness.directives.program import Effect
+from interestingness.text import squeeze
 from reducer.passes import tree
 from reducer.passes.edit import Subject
 from reducer.passes.fortran.editing import OPERATIONS, Changes, fortran_pass, substitute
@@ -65,10 +66,6 @@ def _outermost(node: Node) -> Node:
     return node
 
 
-def _squeeze(source: Source, node: Node) -> str:
-    return "".join(source.spell(node).split())
-
-
 def _fits(new: Type | None, old: Type | None, node: Node) -> bool:
     """An assignment converts numbers and spreads a scalar; elsewhere the type has to stay."""
     if new is None or old is None:
@@ -82,7 +79,7 @@ def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
     composites = [(statement, node) for statement, node in _expressions(source) if node.type in _COMPOSITE]
     copies: dict[tuple[Statement, str], list[Node]] = defaultdict(list)
     for statement, node in composites:
-        copies[statement, _squeeze(source, node)].append(node)
+        copies[statement, squeeze(source.spell(node))].append(node)
     for statement, node in composites:
         whole, wanted = _outermost(node), type_of(source, node)
         operands = {
@@ -93,7 +90,7 @@ def to_operands(source: Source, _: Subject) -> Iterator[Changes]:
             is_alike = node.type in _KEEP_THE_TYPE and _outermost(operands[text]).parent == node
             if _fits(found, wanted, whole) or (is_alike and None in (found, wanted)):
                 # `merge(x, y, x > y)` is a maximum only while both copies of x are the same.
-                if len(same := copies[statement, _squeeze(source, node)]) > 1 and node == same[0]:
+                if len(same := copies[statement, squeeze(source.spell(node))]) > 1 and node == same[0]:
                     yield [substitute(_outermost(each), text) for each in same]
                 yield [substitute(whole, text)]
 
