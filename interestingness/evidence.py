@@ -126,6 +126,11 @@ class Evidence:
         return self.case.action == "run" and self.build.status is Status.BUILT
 
     @property
+    def environment(self) -> dict[str, str]:
+        """What the host program of an offloading case is run with."""
+        return {**self.lab.compiler.find_libraries(), **dict(self.case.environment)}
+
+    @property
     def host(self) -> HostRun:
         return self.once("host", lambda: self._run_on_host(repair=False))
 
@@ -153,7 +158,7 @@ class Evidence:
                 assert self.build.executable
                 patience = limits.host + limits.jit + limits.run
                 outcome = forwarding.run_on_driver(
-                    self.build.executable, level, self.folder, patience * (1 + alone), self.case.environment
+                    self.build.executable, level, self.folder, patience * (1 + alone), self.environment
                 )
             if outcome.ending is not Ending.HANG:
                 break
@@ -166,7 +171,7 @@ class Evidence:
             timeout = limits.host + 2 * limits.run
             with scratch.folder() as folder:
                 return forwarding.run_offloaded(
-                    machine, self.build.executable, level, folder, timeout, self.case.environment
+                    machine, self.build.executable, level, folder, timeout, self.environment
                 )
         if self.launch:
             return execution.run_kernel(machine, self.build.image, self.launch, level)

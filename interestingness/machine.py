@@ -25,6 +25,9 @@ class Machine(Protocol):
     def kernel_attribute(self, image: int, kernel: str, number: int) -> int:
         """A `CUfunction_attribute`.  Raises KeyError if there is no such kernel."""
 
+    def set_stack(self, size: int) -> None:
+        """Give each thread of later launches a stack of this many bytes."""
+
     def allocate(self, size: int) -> int:
         """Global memory that lasts until it is freed or the machine is closed."""
 

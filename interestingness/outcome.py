@@ -37,6 +37,11 @@ class Outcome:
     def succeeded(self) -> bool:
         return self.ending is Ending.EXIT and self.status == 0
 
+    def describe_end(self) -> str:
+        """How it ended, with its last words on standard error."""
+        lines = [line.strip() for line in self.errors.decode(errors="replace").splitlines() if line.strip()]
+        return f"{self}, after saying {' / '.join(lines[-3:])[-300:]!r}" if lines else str(self)
+
     def __str__(self) -> str:
         head = f"exit {self.status}" if self.ending is Ending.EXIT else str(self.ending)
         if self.detail:

@@ -37,6 +37,9 @@ class Relay:
     def kernel_attribute(self, image: int, kernel: str, number: int) -> int:
         return self.machine.kernel_attribute(image, kernel, number)
 
+    def set_stack(self, size: int) -> None:
+        self.machine.set_stack(size)
+
     def allocate(self, size: int) -> int:
         return self.machine.allocate(size)
 

@@ -219,7 +219,7 @@ class CudaMachine:
             self.modules.append(check(cu.cuModuleLoadDataEx(text.encode(image) + b"\0", *options)))
         self.cuda.used_heap |= "malloc" in image
         if "__main" in image:
-            self.stack = _PROGRAM_STACK
+            self.stack = max(self.stack, _PROGRAM_STACK)
         return len(self.modules) - 1
 
     def symbol(self, image: int, name: str) -> tuple[int, int]:
@@ -230,6 +230,9 @@ class CudaMachine:
         return int(
             _check(cu.cuFuncGetAttribute(cu.CUfunction_attribute(number), self._kernel(image, kernel)))
         )
+
+    def set_stack(self, size: int) -> None:
+        self.stack = size
 
     def allocate(self, size: int) -> int:
         address = int(_check(cu.cuMemAlloc(max(size, 1))))
@@ -275,7 +278,8 @@ class CudaMachine:
             self._run(cu.cuCtxSynchronize())
         except Stopped as stop:
             raise Stopped(stop.ending, stop.detail, self.cuda.take_output()) from None
-        if self.deep_stack:
+        if self.stack > _PROGRAM_STACK:
+            # The other workers count on that memory.
             self.cuda.set_stack(_KERNEL_STACK)
         return self.cuda.take_output()
 

@@ -30,10 +30,16 @@ _LARGEST_ALLOCATION = 1 << 40
 _ERROR_LOG, _ERROR_LOG_SIZE, _INFO_LOG, _OPTIMIZATION_LEVEL = 5, 6, 3, 7
 """`CUjit_option`s."""
 _PARAMETER_BUFFER, _PARAMETER_BUFFER_SIZE = 1, 2
+_STACK_SIZE, _HEAP_SIZE = 0, 2
+"""`CUlimit`s.  Workers have the heap that `nvptx-none-run` asks for."""
+_PAGEABLE_MEMORY_ACCESS = 88
+"""A `CUdevice_attribute`.  Where it is set, libgomp hands kernels the host's own pointers."""
+_OUTLINED = "_omp_fn"
+"""In the name of each kernel that GCC makes for a region of the program."""
 _SILENT_ENDINGS = (Ending.HANG, Ending.JIT_HANG, Ending.JIT_CRASH)
 """A call that ends so never returns."""
 _NEED_NO_WORK = frozenset(
-    {"opened", "cuInit", "cuCtxSetLimit", "cuDevicePrimaryCtxRelease", "cuLinkDestroy", "cuModuleUnload"}
+    {"opened", "cuInit", "cuDevicePrimaryCtxRelease", "cuLinkDestroy", "cuModuleUnload"}
     | {"cuEventDestroy", "cuEventRecord", "cuStreamDestroy", "cuStreamWaitEvent"}
 )
 
@@ -57,6 +63,7 @@ class Driver:
         self.lacks_calls = False
         """The program opened the library and has not used it, as libgomp does when it misses a call."""
         self.launches = 0
+        """Of the program's own regions.  libgomp also launches kernels that run constructors."""
         self.kernel_seconds = self.jit_seconds = 0.0
         self._machine, self._caller, self._level, self._polls = machine, caller, level, polls
         self._context = 0
@@ -122,6 +129,8 @@ class Driver:
         self._caller.write_word(result, _MEMORY)
 
     def cuDeviceGetAttribute(self, result: int, number: int) -> None:
+        if number & _INT == _PAGEABLE_MEMORY_ACCESS:
+            raise NotForwarded("it wants the device to share the host's memory")
         self._caller.write_int(result, self._machine.attribute(number & _INT))
 
     def cuCtxCreate(self, result: int) -> None:
@@ -130,6 +139,12 @@ class Driver:
 
     def cuDevicePrimaryCtxRetain(self, result: int) -> None:
         self._caller.write_word(result, _CONTEXT)
+
+    def cuCtxSetLimit(self, limit: int, value: int) -> None:
+        if limit & _INT == _STACK_SIZE:
+            self._machine.set_stack(value)
+        elif limit & _INT != _HEAP_SIZE:
+            raise NotForwarded(f"it sets the driver's limit number {limit & _INT}")
 
     def cuCtxDestroy(self) -> None:
         self._context = 0
@@ -212,7 +227,7 @@ class Driver:
         if not (0 < x < 1 << 31 and y and z and 0 < width * height * depth <= 1024):
             raise _Refused(statuses.INVALID_VALUE)
         arguments = self._read_packed(parameters, extra) if extra else self._read_each(parameters, pointers)
-        self.launches += 1
+        self.launches += _OUTLINED in kernel
         self._busy_streams.add(stream)
         started = time.monotonic()
         try:
@@ -362,6 +377,9 @@ class Driver:
         if size and address + size > (start := self._start_of(address)) + self._sizes[start]:
             raise _Refused(statuses.INVALID_VALUE)
         return bool(size)
+
+
+ANSWERED_CALLS = frozenset(name for name in (*vars(Driver), *_NEED_NO_WORK) if name.startswith("cu"))
 
 
 def find_parameters(image: str, kernel: str) -> tuple[Variable, ...] | None:

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from interestingness import process
 from interestingness.device import standin
-from interestingness.device.driver_api import Driver, NotForwarded
+from interestingness.device.driver_api import ANSWERED_CALLS, Driver, NotForwarded
 from interestingness.device.host_program import offloading_environment, outcome_of, run_on_driver
 from interestingness.machine import Machine
 from interestingness.outcome import Outcome, Stopped
@@ -55,9 +55,9 @@ def run_offloaded(
             driver.answer(call)
 
         finished = link.serve(answer, timeout)
-    if driver.lacks_calls and not finished.timed_out:
-        raise NotForwarded("its libgomp wants a driver call that we do not know")
     outcome = outcome_of(finished)
+    if driver.lacks_calls and not finished.timed_out:
+        raise NotForwarded(f"it opens the driver and does not use it ({outcome.describe_end()})")
     if driver.stop:
         outcome = replace(outcome, ending=driver.stop.ending, status=0, detail=driver.stop.detail)
     seconds = finished.seconds + driver.kernel_seconds
@@ -121,7 +121,7 @@ def _connect(command: Sequence[str | Path], folder: Path, environment: dict[str,
     ours, theirs = socket.socketpair()
     with ours, theirs:
         ours.settimeout(_STALL_SECONDS)
-        environment = standin.environment_for(theirs.fileno(), environment, folder)
+        environment = standin.environment_for(theirs.fileno(), environment, folder, ANSWERED_CALLS)
         with process.start(command, folder, environment=environment, keep=[theirs.fileno()]) as running:
             theirs.close()
             yield _Link(running, ours)

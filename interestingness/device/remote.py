@@ -75,6 +75,9 @@ class RemoteMachine:
     def kernel_attribute(self, image: int, kernel: str, number: int) -> int:
         return int(self._call("kernel_attribute", image, kernel, number))
 
+    def set_stack(self, size: int) -> None:
+        self._call("set_stack", size)
+
     def allocate(self, size: int) -> int:
         return int(self._call("allocate", size))
 

@@ -1,23 +1,18 @@
 """Builds the stand-in `libcuda.so.1`, and talks to a program that has loaded it (see libcuda.c)."""
 
-import contextlib
-import hashlib
 import os
-import platform
 import socket
 import struct
-import tempfile
+from collections.abc import Set
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from interestingness import process, scratch, text
-from interestingness.errors import MissingTool
+from interestingness import shims, text
+from interestingness.device.calls import list_wanted_calls
 
-_SOURCE = Path(__file__).with_name("libcuda.c")
 _LIBRARY = "libcuda.so.1"
-_BUILD_SECONDS = 60
 _CALL = struct.Struct("=48s12Q")
 _ORDER = struct.Struct("=4Q")
 
@@ -117,49 +112,20 @@ class Caller:
         return b"".join(pieces)
 
 
-def environment_for(descriptor: int, inherited: dict[str, str], folder: Path) -> dict[str, str]:
-    """What makes a program load the stand-in and talk over `descriptor`.
-
-    The library is kept in the user's cache; where that cannot be used, in the run's folder, or else `folder`.
-    """
-    paths = [str(_library_folder(folder)), {**os.environ, **inherited}.get("LD_LIBRARY_PATH", "")]
+def environment_for(
+    descriptor: int, inherited: dict[str, str], folder: Path, calls: Set[str]
+) -> dict[str, str]:
+    """What makes a program load the stand-in and talk over `descriptor`.  We answer `calls`."""
+    library_path = {**os.environ, **inherited}.get("LD_LIBRARY_PATH", "")
+    library = shims.build(_LIBRARY, _write_source(list_wanted_calls(library_path) | calls), folder)
     return {
         **inherited,
-        "LD_LIBRARY_PATH": ":".join(filter(None, paths)),
+        "LD_LIBRARY_PATH": ":".join(filter(None, (str(library.parent), library_path))),
         "REDUCE_NVPTX_SOCKET": str(descriptor),
     }
 
 
-def _library_folder(fallback: Path) -> Path:
-    with contextlib.suppress(OSError, RuntimeError):
-        root = Path(os.environ.get("XDG_CACHE_HOME", ""))
-        home = (root if root.is_absolute() else Path.home() / ".cache") / "reduce-nvptx" / _key()
-        # The loader parts its search path at these, and expands `$`.
-        if not set(":;$") & set(str(home)):
-            home.mkdir(parents=True, exist_ok=True)
-            if not os.statvfs(home).f_flag & os.ST_NOEXEC:
-                return _build(home)
-    home = (scratch.find_root() or fallback) / _key()
-    home.mkdir(exist_ok=True)
-    return _build(home)
-
-
 @cache
-def _key() -> str:
-    """Hosts of several kinds may share one home folder."""
-    host = text.encode(" ".join((platform.machine(), os.confstr("CS_GNU_LIBC_VERSION") or "")))
-    return "libcuda-" + hashlib.sha256(_SOURCE.read_bytes() + host).hexdigest()[:16]
-
-
-def _build(home: Path) -> Path:
-    if not (home / _LIBRARY).exists():
-        with tempfile.TemporaryDirectory(dir=home) as name:
-            command = ["cc", "-shared", "-fPIC", "-O1", "-pthread", str(_SOURCE), "-o", _LIBRARY]
-            finished = process.run(command, Path(name), _BUILD_SECONDS)
-            if not finished.succeeded:
-                raise MissingTool(
-                    f"cc cannot build {_SOURCE.name} (on Debian: apt-get install gcc libc6-dev):\n"
-                    + text.decode(finished.errors)
-                )
-            Path(name, _LIBRARY).replace(home / _LIBRARY)
-    return home
+def _write_source(calls: frozenset[str]) -> str:
+    source = text.read(Path(__file__).with_name("libcuda.c"))
+    return source + "".join(f"CALL ({name})\n" for name in sorted(calls) if f"TEXT ({name})" not in source)

@@ -78,6 +78,9 @@ class Interpreter:
         self._find_kernel(image, kernel)
         return KERNEL_ATTRIBUTES.get(number, 0)
 
+    def set_stack(self, size: int) -> None:
+        """Its stacks have no limit."""
+
     def allocate(self, size: int) -> int:
         return self._memory.allocate(_ALLOCATION, "global", size, 256).base
 

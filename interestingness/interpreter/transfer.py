@@ -310,6 +310,30 @@ def allocate(emit: Emitter, mnemonic: Mnemonic, target: Operand, size: Operand, 
     emit.add(step)
 
 
+def save_stack(emit: Emitter, mnemonic: Mnemonic, target: Operand) -> None:
+    (kind,) = mnemonic.types
+    key = emit.target(target, width(kind))[0]
+
+    def step(registers: Registers, strand: Strand) -> None:
+        registers[key] = strand.top
+
+    emit.is_pure = False
+    emit.add(step)
+
+
+def restore_stack(emit: Emitter, mnemonic: Mnemonic, saved: Operand) -> None:
+    (kind,) = mnemonic.types
+    source = emit.source(saved, kind)
+
+    def step(registers: Registers, strand: Strand) -> None:
+        # Lanes that have met again may have saved different tops; none may lose what it still has.
+        tops = strand.lanes.each(fetch(registers, source))
+        strand.top = min(strand.top, max(settle(each, "the stack pointer") for each in tops))
+
+    emit.is_pure = False
+    emit.add(step)
+
+
 TRANSLATORS: dict[str, Callable[..., None]] = {
     "mov": move,
     "ld": load,
@@ -321,4 +345,6 @@ TRANSLATORS: dict[str, Callable[..., None]] = {
     "fence": fence,
     "isspacep": test_space,
     "alloca": allocate,
+    "stacksave": save_stack,
+    "stackrestore": restore_stack,
 }

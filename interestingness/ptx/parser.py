@@ -33,8 +33,8 @@ _STATEMENT = re.compile(
         (?P<label>{IDENTIFIER})\s*+:(?!:)
       | (?P<instruction>[@a-zA-Z_][^;]*+;)
       | (?P<brace>[{{}}])
-      | (?P<line>\.(?:version\s++[\d.]++|target\s++\w++(?>(?:\s*+,\s*+\w++)*)|address_size\s++\d++
-                     |(?:file|loc)\b[^\n]*+)|\#[^\n]*+)
+      | (?P<line>\.(?:version\s++\d++(?:\.\d++)?|target\s++\w++(?>(?:\s*+,\s*+\w++)*)|address_size\s++\d++
+                     |file\s++\d++\s*+{_STRING}(?>(?:\s*+,\s*+\w++)*)(?=\s*+\.)|(?:file|loc)\b[^\n]*+)|\#[^\n]*+)
       | (?P<section>\.section\b[^{{}}]*+\{{[^}}]*+\}})
       | (?P<function>(?>(?:\.(?:extern|visible|weak)\s*+)*)\.(?:entry|func)\b[^{{;]*+
                      (?>(?:(?<=");[^{{;]*+)*)[{{;])

@@ -1,6 +1,7 @@
 """What all kinds of GCC have in common."""
 
 import hashlib
+import os
 import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -11,7 +12,17 @@ from interestingness import scratch, text
 from interestingness.case import Case, Language
 from interestingness.errors import UserError
 from interestingness.toolchain.build import Build, Failed
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, ask, locate
+from interestingness.toolchain.driver import (
+    QUESTION_TIMEOUT,
+    Job,
+    Step,
+    Words,
+    ask,
+    find_runtime_folder,
+    is_device_flag,
+    knows,
+    locate,
+)
 from interestingness.toolchain.sources import (
     localise_flags,
     name_inputs,
@@ -108,7 +119,16 @@ class Toolchain(ABC):
 
     def accepts(self, flag: str) -> bool:
         """Whether the compiler that writes the PTX knows this flag."""
-        return ask(*self._device_driver(), flag, "-###", "-S", "-xc", "-").succeeded
+        return knows(self._device_driver(), flag)
+
+    def is_device_flag(self, flag: str) -> bool:
+        """Whether the flag is nvptx's alone, and so must not reach the host's compiler."""
+        return is_device_flag(flag, self.host_driver, self._device_driver())
+
+    def find_libraries(self) -> dict[str, str]:
+        """The environment in which a host program finds this compiler's shared libraries."""
+        folders = [find_runtime_folder(self.host_driver), os.environ.get("LD_LIBRARY_PATH")]
+        return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
 
     def with_device_flags(self, case: Case, flags: Words | list[str]) -> Case:
         """The case, with these flags given last to the compiler that writes the PTX."""

@@ -1,5 +1,6 @@
 """Asks a GCC driver what it would run, once, and runs that for each candidate without it."""
 
+import os
 import re
 import shlex
 import time
@@ -17,6 +18,8 @@ from interestingness.toolchain.sources import part_namesakes
 Words = tuple[str, ...]
 
 QUESTION_TIMEOUT = 60.0
+REQUIREMENTS_VARIABLE, REQUIREMENTS = "GCC_OFFLOAD_OMP_REQUIRES_FILE", "requirements.bin"
+"""Since GCC 13, the offload compiler must be told where to note a program's `omp requires`."""
 _SETTING = re.compile(r"(COLLECT_\w+|OFFLOAD_\w+|COMPILER_PATH|LIBRARY_PATH)=(.*)")
 
 
@@ -55,7 +58,8 @@ class Job:
         """Raises `Failed` at the first step that fails."""
         for step in steps:
             left = self.timeout - self.seconds
-            finished = process.run(step.words, self.folder, left, environment=dict(step.environment))
+            environment = {REQUIREMENTS_VARIABLE: REQUIREMENTS, **dict(step.environment)}
+            finished = process.run(step.words, self.folder, left, environment=environment)
             self.log += text.decode(finished.errors)
             if not finished.succeeded:
                 raise explain(finished, step.program)
@@ -85,6 +89,18 @@ def locate(driver: Words, question: str) -> Path | None:
     """The answer to `-print-file-name=` or `-print-prog-name=`, if that file exists."""
     path = Path(text.decode(ask(*driver, question).output).strip())
     return path.resolve() if path.is_absolute() and path.exists() else None
+
+
+def knows(driver: Words, flag: str) -> bool:
+    """Whether the driver takes this flag.  It needs no compiler proper behind it to say so."""
+    return ask(*driver, flag, "-###", "-S", "-xc", "-").succeeded
+
+
+def is_device_flag(flag: str, host: Words, device: Words) -> bool:
+    """Whether only the nvptx back end knows this flag.  A host's driver passes any `-march=` on unseen."""
+    if not flag.startswith("-m") or not knows(device, flag):
+        return False
+    return not ask(*host, flag, "-fsyntax-only", "-xc", os.devnull).succeeded
 
 
 @cache

@@ -15,7 +15,7 @@ from interestingness.toolchain.base import Toolchain
 from interestingness.toolchain.build import Failed, Status
 from interestingness.toolchain.checks import find_checks
 from interestingness.toolchain.complaints import CRASH, DOUBT, ERROR, FAULTS, LINK_ERROR
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, ask, locate
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, knows, locate
 from interestingness.toolchain.sources import is_linked
 from interestingness.toolchain.variation import varies
 
@@ -209,7 +209,7 @@ def _choose_guards(language: Language, driver: Words) -> list[str]:
         guards.append("-fsanitize=address")
     if language is Language.FORTRAN:
         return [*guards, *_FORTRAN_CHECKS, *_FORTRAN_POISON]
-    return [*guards, _PATTERN] if ask(*driver, _PATTERN, "-###", "-S", "-xc", "-").succeeded else guards
+    return [*guards, _PATTERN] if knows(driver, _PATTERN) else guards
 
 
 @cache

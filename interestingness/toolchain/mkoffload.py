@@ -9,16 +9,14 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
 
-from interestingness import process, scratch, text
-from interestingness.ptx.syntax import split_image
-from interestingness.toolchain import hostlink
+from interestingness import process, text
+from interestingness.toolchain import hostlink, tables
 from interestingness.toolchain.base import OUTPUT
 from interestingness.toolchain.build import Build, Status
 from interestingness.toolchain.driver import (
     QUESTION_TIMEOUT,
+    REQUIREMENTS,
     Job,
     Step,
     Words,
@@ -28,19 +26,6 @@ from interestingness.toolchain.driver import (
 )
 from interestingness.toolchain.linking import read_image, run_steps
 
-_KNOWN_LAYOUT = "GOMP_offload_register_ver (0x10001, __OFFLOAD_TABLE__, 5"
-"""How mkoffload registers the tables that `_write_tables` knows how to write: GCC 6 to 12."""
-
-_REGISTRATION = """
-extern const char __reduce_nvptx_tables[], __OFFLOAD_TABLE__[];
-extern void GOMP_offload_register_ver (unsigned, const void *, int, const void *);
-extern void GOMP_offload_unregister_ver (unsigned, const void *, int, const void *);
-__attribute__ ((constructor)) static void enter (void)
-{ GOMP_offload_register_ver (0x10001, __OFFLOAD_TABLE__, 5, __reduce_nvptx_tables); }
-__attribute__ ((destructor)) static void leave (void)
-{ GOMP_offload_unregister_ver (0x10001, __OFFLOAD_TABLE__, 5, __reduce_nvptx_tables); }
-"""
-_MAPPING = re.compile(r'^//:(VAR|FUNC)_MAP ("[^"\n]*")(?:, (.*))?\n', re.M)
 _USES_LIBGOMP = re.compile(rb"\0GO(?:MP|ACC)_\w+\0")
 _OFFLOAD_SECTION = b".gnu.offload_lto_.opts"
 
@@ -57,6 +42,9 @@ class _Shortcut:
 
 
 _shortcuts: dict[Words, _Shortcut | None] = {}
+"""By command."""
+_templates: dict[tuple[Words, bytes], tables.Template] = {}
+"""By driver and by what the program's `omp requires` asks for, which the tables repeat."""
 
 
 def build(job: Job, command: Sequence[str], driver: Words, accelerator: Words) -> Build:
@@ -72,20 +60,23 @@ def build(job: Job, command: Sequence[str], driver: Words, accelerator: Words) -
         # A crash of the offload compiler teaches as much as a success, and a reduction may see no other.
         if key not in _shortcuts and (arguments := _find(job, "gcc_args")):
             _shortcuts[key] = _learn(job, key, arguments, driver, accelerator)
-    image = _find(job, "mkoffload")
-    tables = _find(job, "c")
-    if tables and _KNOWN_LAYOUT not in job.read(tables):
-        _shortcuts[key] = None
-    return _as_loaded(read_image(job, image) if image else Build(Status.BUILT), job)
+    image, source = _find(job, "mkoffload"), _find(job, "c")
+    if not (image and source):
+        return _as_loaded(Build(Status.BUILT), job)
+    built = read_image(job, image)
+    requirements = _read_requirements(job, _find(job, "mkoffload.omp_requires"))
+    if template := tables.learn(job.read(source), built.image, driver):
+        _templates[driver, requirements] = template
+    return _as_loaded(built, job)
 
 
 def _as_loaded(built: Build, job: Job) -> Build:
-    """mkoffload takes its own lines out, and line numbers are those of what the driver gets."""
-    return replace(built, image=_drop_mappings(built.image), executable=job.folder / OUTPUT)
+    return replace(built, image=tables.drop_mappings(built.image), executable=job.folder / OUTPUT)
 
 
-def _drop_mappings(image: str) -> str:
-    return "\0".join(_MAPPING.sub("", each) if "//:" in each else each for each in image.split("\0"))
+def _read_requirements(job: Job, name: str | None) -> bytes:
+    """GCC 12 and earlier write no such file."""
+    return (job.folder / name).read_bytes() if name and (job.folder / name).exists() else b""
 
 
 def _find(job: Job, suffix: str) -> str | None:
@@ -99,8 +90,8 @@ def _learn(job: Job, command: Words, arguments: str, driver: Words, accelerator:
         process.run([*accelerator, "-###", f"@{arguments}"], job.folder, QUESTION_TIMEOUT).errors
     )
     device = read_steps(printed)
-    is_familiar = re.search(r"^gcc version 1[012]\.", printed, re.M) and len(device) == 3
-    if not (is_familiar and table and host and host[-1].links) or any(w.startswith("-flto") for w in command):
+    is_familiar = len(device) == 3 and table and host and host[-1].links
+    if not is_familiar or any(word.startswith("-flto") for word in command):
         return None
     generate, assemble, link = device
     *compiling, host_link = host
@@ -131,42 +122,13 @@ def _take_shortcut(job: Job, shortcut: _Shortcut, driver: Words) -> Build | None
         if not any(_USES_LIBGOMP.search((job.folder / name).read_bytes()) for name in shortcut.objects):
             # With --as-needed the stock link has dropped libgomp before the tables come, and may fail.
             return None
-        _write_tables(job.folder, built.image, _compile_registration(driver))
+        template = _templates.get((driver, _read_requirements(job, REQUIREMENTS)))
+        if not (template and tables.can_describe(built.image)):
+            return None
+        tables.write(template, built.image, job.folder / "image.s")
         job.run(Step((shortcut.host[-1].words[0], "image.s", "-o", "image.o")))
         # Before the libraries, which are searched once.
         place = link.index(shortcut.objects[-1]) + 1
         link = (*link[:place], "image.o", *link[place:])
     hostlink.link(job, replace(shortcut.link, words=link))
     return _as_loaded(built, job)
-
-
-@cache
-def _compile_registration(driver: Words) -> str:
-    """Assembly for the host, whichever it is, that hands our tables to libgomp."""
-    with scratch.folder() as folder:
-        job = Job(folder, QUESTION_TIMEOUT)
-        text.write(folder / "register.c", _REGISTRATION)
-        job.run(Step((*driver, "-xc", "-O", "-fPIC", "-S", "register.c")))
-        return job.read("register.s")
-
-
-def _write_tables(folder: Path, image: str, registration: str) -> None:
-    """Write image.s: `struct nvptx_tdata` of libgomp's plug-in, and all that it points to."""
-    modules = [text.encode(module) + b"\0" for module in split_image(_drop_mappings(image))]
-    (folder / "image.bin").write_bytes(b"".join(modules))
-    tables: dict[str, list[str]] = {"PTX": [], "VAR": [], "FUNC": []}
-    strings = ['.Limage: .incbin "image.bin"']
-    offset = 0
-    for module in modules:
-        tables["PTX"].append(f".quad .Limage + {offset}, {len(module)}")
-        offset += len(module)
-    mapped = "".join(module for module in split_image(image) if "//:" in module)
-    for number, (kind, name, dimensions) in enumerate(_MAPPING.findall(mapped)):
-        strings.append(f".Lname{number}: .string {name}")
-        shape = f"\n.short {dimensions or '0, 0, 0'}, 0" if kind == "FUNC" else ""
-        tables[kind].append(f".quad .Lname{number}{shape}")
-    lines = [registration, ".data", ".balign 8", "__reduce_nvptx_tables:"]
-    lines += [f".quad .L{kind}\n.long {len(rows)}, 0" for kind, rows in tables.items()]
-    for kind, rows in tables.items():
-        lines += [f".L{kind}:", *rows]
-    text.write(folder / "image.s", "\n".join([*lines, *strings, ""]))

@@ -1,6 +1,5 @@
 """Builds a case for the host, with offloading disabled, and runs it."""
 
-import os
 import re
 import signal
 from collections.abc import Mapping, Sequence
@@ -13,9 +12,8 @@ from interestingness.case import Case, Language, Model
 from interestingness.outcome import Ending, Outcome
 from interestingness.toolchain import hostlink
 from interestingness.toolchain.base import OUTPUT, Toolchain
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, find_runtime_folder
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words
 from interestingness.toolchain.sources import (
-    is_device_flag,
     localise_flags,
     name_inputs,
     split_libraries,
@@ -49,7 +47,7 @@ def make_command(case: Case, toolchain: Toolchain, options: Sequence[str]) -> li
     flags = [
         f
         for before, f in zip(["", *words], words, strict=False)
-        if before != "--param" and not is_device_flag(f)
+        if before != "--param" and not toolchain.is_device_flag(f)
     ]
     flags, libraries = split_libraries(flag for flag in flags if not _NOT_FOR_THE_HOST.match(flag))
     plain = ["-fno-diagnostics-show-caret", "-fdiagnostics-color=never", "-fmessage-length=0"]
@@ -95,7 +93,6 @@ def run(
     own = {
         name: value for name, value in case.environment if not name.startswith(("ACC_DEVICE", "OMP_TARGET"))
     }
-    folders = filter(None, [find_runtime_folder(toolchain.host_driver), os.environ.get("LD_LIBRARY_PATH")])
     finished = process.run(
         [f"./{OUTPUT}"],
         job.folder,
@@ -103,7 +100,7 @@ def run(
         environment={
             **_ENVIRONMENT,
             **own,
-            "LD_LIBRARY_PATH": os.pathsep.join(folders),
+            **toolchain.find_libraries(),
             **(environment or {}),
         },
         memory=None if sanitized else process.MEMORY_LIMIT,

@@ -11,7 +11,6 @@ from interestingness.toolchain.build import Build, Failed, Status
 from interestingness.toolchain.driver import Job, Words, ask, find_runtime_folder, locate
 from interestingness.toolchain.sources import (
     as_argument,
-    is_device_flag,
     is_linked,
     localise_flags,
     name_inputs,
@@ -72,7 +71,7 @@ class Offload(Toolchain):
     def _front_end(self, case: Case) -> list[str]:
         flags = localise_flags(case, self.origin)
         if self.is_wrapped(case):
-            return [*self.driver, *wrapping.front_end_flags(flags)]
+            return [*self.driver, *wrapping.front_end_flags(flags, self.driver, self.accelerator)]
         return [*self.driver, "-w", "-foffload=nvptx-none", *map(self._translate, flags)]
 
     def _dump(self, case: Case, job: Job) -> None:
@@ -96,6 +95,6 @@ class Offload(Toolchain):
 
     def _translate(self, flag: str) -> str:
         """Send nvptx's flags to the offload compiler, in the spelling that this release knows."""
-        if is_device_flag(flag):
+        if self.is_device_flag(flag):
             return self._for_device(flag)
         return flag if self.major >= 12 else flag.replace("-foffload-options=", "-foffload=", 1)

@@ -19,10 +19,6 @@ _LANGUAGES = {
 }
 _FOLDER_OPTIONS = ("-I", "-iquote", "-isystem", "-idirafter", "-L", "-B", "-fintrinsic-modules-path")
 _FILE_OPTIONS = ("-include", "-imacros")
-_DEVICE_FLAG = re.compile(
-    r"-m(no-)?(optimize|init-regs=|ptx=|isa=|arch=sm_|arch-map=|soft-stack|uniform-simt|gomp|mainkernel"
-    r"|alias|experimental)"
-)
 _COMMENT_OR_STRING = re.compile(r"""/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.S)
 
 
@@ -114,11 +110,6 @@ def split_libraries(flags: Iterable[str]) -> tuple[list[str], list[str]]:
     """The flags that go before the sources, and the libraries that must follow them."""
     flags = list(flags)
     return [f for f in flags if not f.startswith("-l")], [f for f in flags if f.startswith("-l")]
-
-
-def is_device_flag(flag: str) -> bool:
-    """Whether only the nvptx back end knows this flag."""
-    return bool(_DEVICE_FLAG.match(flag))
 
 
 def strip_comments(source: str) -> str:

@@ -5,6 +5,7 @@ is not the user's bug.
 """
 
 import contextlib
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,10 +15,9 @@ from interestingness import text
 from interestingness.case import Case
 from interestingness.toolchain.base import NO_VERIFY, OUTPUT
 from interestingness.toolchain.build import Build, Failed, Status
-from interestingness.toolchain.driver import Job, Step, Words
+from interestingness.toolchain.driver import REQUIREMENTS_VARIABLE, Job, Step, Words, is_device_flag, knows
 from interestingness.toolchain.linking import run_steps
 from interestingness.toolchain.sources import (
-    is_device_flag,
     is_linked,
     list_sources,
     split_libraries,
@@ -67,21 +67,22 @@ def find_need(case: Case) -> str | None:
 def list_commands(case: Case, flags: list[str], host: Words, device: Words, output: str) -> list[list[str]]:
     wrappers = _name_wrappers(case)
     wrapping = [["sh", "-c", _SCRIPT, "sh", _head(name), name, _TAIL, to] for name, to in wrappers.items()]
-    return [*wrapping, _compile(case, flags, host), _generate(case, flags, device, output)]
+    generate = ["env", f"{REQUIREMENTS_VARIABLE}={os.devnull}", *_generate(case, flags, device, output)]
+    return [*wrapping, _compile(case, flags, host, device), generate]
 
 
 def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> Build:
     """The sources are in the job's folder already."""
     _wrap(case, job)
     try:
-        job.run(*job.plan(_compile(case, flags, host)))
+        job.run(*job.plan(_compile(case, flags, host, device)))
         return run_steps(job, job.plan(_generate(case, flags, device, OUTPUT)))
     except Failed as failure:
         for cause, pattern in _ARTEFACTS.items():
             if pattern.search(failure.signature):
                 raise _blame_wrapping(cause) from failure
         if "internal compiler error" in failure.signature:
-            for source in _expand(case, flags, host, job):
+            for source in _expand(case, [*host, *front_end_flags(flags, host, device)], job):
                 _refuse_variadic(source)
                 if _uses(source, _HOSTS_TYPES):
                     raise _blame_wrapping(_FLOATS) from failure
@@ -94,7 +95,7 @@ def dump(case: Case, flags: list[str], host: Words, device: Words, job: Job) -> 
     _wrap(case, job)
     name = Path(case.name).name
     naming = ["-dumpdir", "./", "-dumpbase", name]
-    job.run(*job.plan([*_compile(case, flags, host), *naming]))
+    job.run(*job.plan([*_compile(case, flags, host, device), *naming]))
     for assembly in list(job.folder.glob("*.s")):
         assembly.unlink()
     job.run(*job.plan([*_generate(case, flags, device, f"./{Path(name).stem}.s"), "-S", *naming]))
@@ -107,13 +108,13 @@ def _wrap(case: Case, job: Job) -> None:
         text.write(job.folder / wrapper, _head(name) + source + _TAIL)
 
 
-def _expand(case: Case, flags: list[str], host: Words, job: Job) -> Iterator[str]:
+def _expand(case: Case, front_end: list[str], job: Job) -> Iterator[str]:
     """Each source, with what it really takes from its headers."""
     for wrapper in _name_wrappers(case).values():
         source = job.read(wrapper)
         if "include" in source:
             with contextlib.suppress(Failed):
-                job.run(Step((*host, *front_end_flags(flags), "-E", "-P", wrapper, "-o", _EXPANDED)))
+                job.run(Step((*front_end, "-E", "-P", wrapper, "-o", _EXPANDED)))
                 source = job.read(_EXPANDED)
         yield source
 
@@ -128,18 +129,18 @@ def _refuse_variadic(source: str) -> None:
         raise _blame_wrapping("the host's way of passing variable arguments")
 
 
-def front_end_flags(flags: list[str]) -> list[str]:
-    return ["-w", *(flag for flag in split_libraries(flags)[0] if not is_device_flag(flag))]
+def front_end_flags(flags: list[str], host: Words, device: Words) -> list[str]:
+    return ["-w", *(flag for flag in split_libraries(flags)[0] if not is_device_flag(flag, host, device))]
 
 
-def _compile(case: Case, flags: list[str], host: Words) -> list[str]:
+def _compile(case: Case, flags: list[str], host: Words, device: Words) -> list[str]:
     offloading = ("-fopenmp", "-U_OPENMP", "-foffload=nvptx-none", "-fno-pie", *_STOP_EARLY)
-    return [*host, *front_end_flags(flags), *offloading, "-c", *_name_wrappers(case).values()]
+    return [*host, *front_end_flags(flags, host, device), *offloading, "-c", *_name_wrappers(case).values()]
 
 
 def _generate(case: Case, flags: list[str], device: Words, output: str) -> list[str]:
     flags, libraries = split_libraries(flags)
-    flags = [f for f in flags if is_device_flag(f) or not f.startswith(("-m", "-flto"))]
+    flags = [f for f in flags if not f.startswith("-flto") and (not f.startswith("-m") or knows(device, f))]
     objects = [str(Path(wrapper).with_suffix(".o")) for wrapper in _name_wrappers(case).values()]
     ending = ["-mmainkernel", *libraries, "-lm"] if is_linked(case) else ["-c"]
     return [

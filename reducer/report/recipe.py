@@ -25,7 +25,7 @@ def list_commands(case: Case, toolchain: Toolchain, output: str) -> list[list[st
 
 def name_compilers(commands: list[list[str]]) -> dict[str, str]:
     """The compilers that the commands run, by the variable that overrides each."""
-    programs = dict.fromkeys(command[0] for command in commands if command[0] != "sh")
+    programs = dict.fromkeys(_split_settings(command)[1][0] for command in commands if command[0] != "sh")
     return dict(zip(("CC", "OFFLOAD_CC"), programs, strict=False))
 
 
@@ -36,17 +36,19 @@ def shorten(program: str) -> str:
 
 
 def spell_for_reader(command: list[str]) -> str:
-    return _spell(command, lambda words: " ".join(map(quote_for_shell, [shorten(words[0]), *words[1:]])))
+    def spell(settings: list[str], words: list[str]) -> str:
+        return " ".join(map(quote_for_shell, [*settings, shorten(words[0]), *words[1:]]))
+
+    return _spell(command, spell)
 
 
 def spell_for_script(command: list[str], compilers: dict[str, str]) -> str:
-    def spell(words: list[str]) -> str:
+    def spell(settings: list[str], words: list[str]) -> str:
         variable = next(name for name, program in compilers.items() if program == words[0])
         # A compiler in its build tree finds its parts beside itself, wherever that is.
         beside = {f"-B{os.path.dirname(words[0])}/": f'-B"${{{variable}%/*}}/"'}
-        return " ".join(
-            [f'build "${variable}"', *(beside.get(word) or quote_for_shell(word) for word in words[1:])]
-        )
+        arguments = [beside.get(word) or quote_for_shell(word) for word in words[1:]]
+        return " ".join(["build", *map(quote_for_shell, settings), f'"${variable}"', *arguments])
 
     return _spell(command, spell)
 
@@ -59,10 +61,16 @@ def spell_for_printf(data: bytes) -> str:
     return "'" + re.sub("^-", r"\\055", spelt) + "'"
 
 
-def _spell(command: list[str], spell: Callable[[list[str]], str]) -> str:
+def _split_settings(command: list[str]) -> tuple[list[str], list[str]]:
+    """A leading `env NAME=VALUE`, and the rest."""
+    length = 2 if command[0] == "env" else 0
+    return command[:length], command[length:]
+
+
+def _spell(command: list[str], spell: Callable[[list[str], list[str]], str]) -> str:
     """A step that is itself a shell script is shown as one, with its arguments in place."""
     if command[:2] != ["sh", "-c"]:
-        return spell(command)
+        return spell(*_split_settings(command))
 
     def insert(found: re.Match[str]) -> str:
         word = command[3 + int(found[2])]

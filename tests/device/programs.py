@@ -5,10 +5,23 @@ import re
 import struct
 import subprocess
 
+from interestingness.case import Case
+from interestingness.loading import find_language
 from interestingness.outcome import Stopped
+from interestingness.toolchain.find import find_toolchain
 
-_COMPILERS = {".c": "gcc-12", ".cc": "g++-12", ".f90": "gfortran-12"}
-ATTRIBUTES = {1: 1024, 10: 32, 12: 65536, 13: 1000000, 16: 132, 39: 2048, 81: 233472, 82: 65536, 106: 32}
+ATTRIBUTES = {
+    1: 1024,
+    10: 32,
+    12: 65536,
+    13: 1000000,
+    16: 132,
+    39: 2048,
+    41: 1,
+    81: 233472,
+    82: 65536,
+    106: 32,
+}
 
 
 def flags_of(source):
@@ -22,7 +35,8 @@ def build(folder, name, source, *flags):
     flags = flags or flags_of(source)
     offload = ["-no-pie", "-foffload=nvptx-none", "-foffload-options=-Wa,--no-verify"]
     executable = path.with_suffix(".exe")
-    command = [_COMPILERS[path.suffix], "-w", *offload, name, *flags, "-o", executable]
+    driver = find_toolchain(Case(name, source, find_language(name), tuple(flags))).driver
+    command = [*driver, "-w", *offload, name, *flags, "-o", executable]
     subprocess.run(command, cwd=folder, check=True, env={**os.environ, "TMPDIR": str(folder)})
     return executable
 
@@ -49,6 +63,9 @@ class ScriptedMachine:
 
     def kernel_attribute(self, image, kernel, number):
         return {0: min(1024, 65536 // self.registers // 128 * 128), 4: self.registers}.get(number, 0)
+
+    def set_stack(self, size):
+        self.stack = size
 
     def allocate(self, size):
         self._next += 1 << 36

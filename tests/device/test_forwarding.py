@@ -222,11 +222,25 @@ def test_the_stand_in_is_built_in_the_folder_if_the_cache_is_no_use(program, fol
 
 def test_the_stand_in_is_built_once(folder, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / "my cache"))
-    first = standin.environment_for(5, {"LD_LIBRARY_PATH": "/theirs"}, folder)
+    first = standin.environment_for(5, {"LD_LIBRARY_PATH": "/theirs"}, folder, set())
     monkeypatch.setattr(subprocess, "Popen", None)
-    assert standin.environment_for(5, {"LD_LIBRARY_PATH": "/theirs"}, folder) == first
+    assert standin.environment_for(5, {"LD_LIBRARY_PATH": "/theirs"}, folder, set()) == first
     (library,) = (path for path in folder.rglob("*") if path.is_file())
     assert first["LD_LIBRARY_PATH"] == f"{library.parent}:/theirs"
+
+
+def test_the_stand_in_has_the_calls_that_a_later_libgomp_wants(folder):
+    (folder / "libgomp-plugin-nvptx.so.1").write_bytes(b"\0cuInit\0cuOfTheFuture_v2\0")
+    source = """#include <dlfcn.h>
+    int main (void)
+    {
+      char name[] = "xibcuda.so.1";
+      name[0] = 108;
+      return ((int (*) (void)) dlsym (dlopen (name, RTLD_LAZY), "cuOfTheFuture_v2")) ();
+    }"""
+    program = build(folder, "a.c", source, "-fopenacc")
+    with pytest.raises(NotForwarded, match="it calls cuOfTheFuture"):
+        run_offloaded(ScriptedMachine(), program, 0, folder, 30, {"LD_LIBRARY_PATH": str(folder)})
 
 
 @pytest.mark.parametrize(
