@@ -7,13 +7,15 @@ from pathlib import Path
 
 from interestingness import text
 from interestingness.case import Case, Language
-from interestingness.dejagnu.directives import apply_directives
+from interestingness.dejagnu.probes import Harness
+from interestingness.dejagnu.reading import Reading, find_named_language, read_test
 from interestingness.errors import UserError
 from interestingness.ptx.launch import LINE, parse_launch, with_launch
 from interestingness.ptx.parser import blank_comments
 from interestingness.ptx.syntax import join_image, split_image
 
 LARGEST_INPUT = 32 << 20
+_NO_HARNESS = Harness()
 
 SUFFIXES = {
     **dict.fromkeys((".c", ".i"), Language.C),
@@ -33,9 +35,15 @@ def find_language(name: str) -> Language | None:
 
 
 def load(path: Path, flags: Sequence[str] = (), launch: str | None = None) -> Case:
+    return read(path, flags, launch).case
+
+
+def read(
+    path: Path, flags: Sequence[str] = (), launch: str | None = None, harness: Harness = _NO_HARNESS
+) -> Reading:
     """`flags` follow the test's own; `launch` takes the place of its launch line."""
-    content = _read(path)
-    language = find_language(path.name)
+    content = _read_text(path)
+    language = harness.language or find_language(path.name) or find_named_language(flags)
     if language is None and _VERSION.search(content):
         language = Language.PTX
     if "\0" in content and not (language is Language.PTX and _VERSION.search(content.partition("\0")[0])):
@@ -46,13 +54,13 @@ def load(path: Path, flags: Sequence[str] = (), launch: str | None = None) -> Ca
     if language is Language.PTX:
         if flags:
             raise UserError(f"{path} is PTX, which takes no compiler flags")
-        return Case(path.name, _clean_ptx(path, content, launch), language, folder=str(folder))
+        return Reading(Case(path.name, _clean_ptx(path, content, launch), language, folder=str(folder)))
     if launch is not None:
         raise UserError(f"--launch is for PTX, and {path} is source")
-    return apply_directives(Case(path.name, content, language, tuple(flags), str(folder)), path)
+    return read_test(Case(path.name, content, language, tuple(flags), str(folder)), path, harness)
 
 
-def _read(path: Path) -> str:
+def _read_text(path: Path) -> str:
     try:
         if path.is_dir():
             raise UserError(f"{path} is a folder; `reduce-nvptx batch` takes those")

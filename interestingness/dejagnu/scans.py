@@ -1,12 +1,15 @@
 """`dg-final` scans of dumps and assembler output, as GCC's scandump.exp and scanasm.exp make them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from interestingness.dejagnu import tcl
+from interestingness.dejagnu import bodies, tcl
 from interestingness.errors import UserError
+
+FOR_ONE_TARGET = "only_for_offload_target"
+"""Its arguments are an offload target and a scan."""
 
 _NAME = re.compile(
     r"scan-(?:assembler|(?P<stage>offload-|ltrans-|wpa-)?(?P<family>tree|rtl|ipa)-dump)(?P<form>-times|-not)?"
@@ -28,6 +31,12 @@ class Scan:
     """The pass, as a glob."""
     wanted: int | None
     """None for one or more."""
+    body: bodies.Body | None = None
+    """In the place of `pattern`: a whole function, which counts as one match or none."""
+
+    @property
+    def title(self) -> str:
+        return f"{bodies.COMMAND} {self.body.function}" if self.body else describe(self.words)
 
     def pick(self, dumps: Mapping[str, str], stem: str) -> str | None:
         """The text to be scanned.  Without one, DejaGnu calls the scan unresolved."""
@@ -41,6 +50,8 @@ class Scan:
         return dumps[names[0]] if names else None
 
     def count(self, text: str) -> int:
+        if self.body:
+            return int(self.body.is_in(text))
         found = sum(1 for _ in tcl.matches(self.pattern, text))
         # The suite counts the items of `regexp -inline -all`, which lists each subexpression too.
         items = found * (1 + tcl.translate(self.pattern).groups)
@@ -54,8 +65,17 @@ class Scan:
         return (count > self.wanted) - (count < self.wanted)
 
 
-def parse(words: tuple[str, ...]) -> Scan | None:
+def unwrap(words: Sequence[str]) -> Sequence[str]:
+    """The scan itself, without the words that keep it to one offload target."""
+    return words[2:] if words[0] == FOR_ONE_TARGET and len(words) > 2 else words
+
+
+def parse(whole: tuple[str, ...]) -> Scan | None:
     """None for a scan of something else, such as a module file or demangled names."""
+    if body := bodies.parse(whole):
+        tcl.translate(body.make_pattern(bodies.PTX))
+        return Scan(whole, "", "", "", "", None, body)
+    words = unwrap(whole)
     name = _NAME.fullmatch(words[0])
     if name is None:
         return None
@@ -64,7 +84,21 @@ def parse(words: tuple[str, ...]) -> Scan | None:
         counts and not re.fullmatch(r"\s*[0-9]{1,9}\s*", words[2])
     ):
         usage = " ".join([words[0], "PATTERN", *["COUNT"] * counts, *["PASS"] * bool(family)])
-        raise UserError(f"cannot read the dg-final `{tcl.join(words)}`; its form is `{usage}`")
+        raise UserError(f"cannot read the dg-final `{tcl.join(whole)}`; its form is `{usage}`")
     tcl.translate(words[1])
     wanted = int(words[2]) if counts else 0 if name["form"] else None
-    return Scan(words, words[1], name["stage"] or "", family, words[-1] if family else "", wanted)
+    return Scan(whole, words[1], name["stage"] or "", family, words[-1] if family else "", wanted)
+
+
+def is_known(words: Sequence[str]) -> bool:
+    """Whether `parse` knows this `scan-` command."""
+    return bool(_NAME.fullmatch(unwrap(words)[0]))
+
+
+def describe(words: tuple[str, ...]) -> str:
+    """A scan as it is written in a test; for a function's body, all its words on one line."""
+    names = len(words) - len(unwrap(words)) + 1
+    return " ".join(
+        tcl.join((word,)) if index < names or word.isdecimal() else tcl.quote(word)
+        for index, word in enumerate(words)
+    )

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from interestingness import text as texts
@@ -26,6 +27,8 @@ _USES = (
     ("-fopenmp", re.compile(_LIBRARY.format(r"omp\.h|omp_lib|omp_lib_kinds"), re.M | re.I)),
 )
 _MACROS = {"ACC_DEVICE_TYPE_nvidia": "1", "ACC_MEM_SHARED": "0"}
+MACRO_FLAGS = tuple(f"-D{name}={value}" for name, value in _MACROS.items())
+_FLAG_VARIABLES = {Language.C: "CFLAGS", Language.CXX: "CXXFLAGS", Language.FORTRAN: "FFLAGS"}
 
 REFUSALS = {
     "-fopenacc": "-fno-openacc",
@@ -126,15 +129,29 @@ def apply_refusals(flags: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def default_action(text: str, language: Language, folder: Path, scans: Sequence[Sequence[str]]) -> str:
+def has_level(flags: Sequence[str]) -> bool:
+    return any(flag.startswith("-O") for flag in flags)
+
+
+@cache
+def find_default_flags(folder: Path, language: Language) -> tuple[str, ...] | None:
+    """Those of a test without `dg-options`, where the .exp file beside it spells them out."""
+    if _find_libgomp_part(folder):
+        return None
+    setting = re.compile(rf'^\s*set DEFAULT_{_FLAG_VARIABLES[language]} +"([^"$\[\\]*)"', re.M)
+    scripts = filter(os.path.isfile, sorted(folder.glob("*.exp")) if "testsuite" in folder.parts else ())
+    found = next(filter(None, (setting.search(texts.read(script)) for script in scripts)), None)
+    return tuple(found[1].split()) if found else None
+
+
+def runs_every_test(folder: Path) -> bool:
+    return bool(_find_libgomp_part(folder)) or folder.parts[-2:] == ("gcc.c-torture", "execute")
+
+
+def default_action(text: str, language: Language, folder: Path) -> str:
     if folder.parts[-2:] == ("gcc.c-torture", "compile"):
         return "assemble"
-    if _find_libgomp_part(folder):
-        return "run"
-    # A test that is there for its scans often has a main program that was never meant to link.
-    if scans and not any(re.match("scan-(?:offload|ltrans|wpa)-", scan[0]) for scan in scans):
-        return "compile"
-    return "run" if has_main_program(text, language) else "compile"
+    return "run" if _find_libgomp_part(folder) or has_main_program(text, language) else "compile"
 
 
 def has_main_program(text: str, language: Language) -> bool:

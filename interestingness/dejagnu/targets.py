@@ -1,117 +1,188 @@
-"""Target selectors: `{ target { nvptx*-*-* && { ! lp64 } } }`."""
+"""What the target can do: the keywords of selectors, `dg-require-*` and `dg-add-options`.
 
+The answer comes from our own premises, else from the suite's library and its probes, else from `assumed`.
+"""
+
+import os
 import platform
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
 
-from interestingness.case import Language, Model
-from interestingness.dejagnu import tcl
-from interestingness.errors import UserError
+from interestingness import text
+from interestingness.case import Case, Language, Model
+from interestingness.dejagnu import assumed, library, probes, tcl
+from interestingness.dejagnu.library import Library, Question
+from interestingness.dejagnu.probes import Harness
 
 Answer = bool | None
-"""None where only running the suite's own probe could tell."""
+"""None where nothing here can tell."""
 
-_MAX_DEPTH = 50
+_TOOLS = {Language.C: "gcc", Language.CXX: "g++", Language.FORTRAN: "gfortran"}
+_PROBE_LANGUAGES = {".c": Language.C, ".cc": Language.CXX, ".f90": Language.FORTRAN}
+_PROBE_ACTIONS = {"assembly": "compile", "object": "assemble", "executable": "link"}
+_NEWER_FLAG = "-Wno-complain-wrong-lang"
+"""The library gives it to every probe, and older compilers complain of it beside any other message."""
 
-_EVERYWHERE = tcl.words("""
-    lp64 int32 int32plus int128 ptr32plus size20plus size24plus size32plus double64 double64plus
-    large_double longlong64 stdint_types inttypes_types indirect_calls sync_int_long nonpic le
-""")
-_NOWHERE = tcl.words("""
-    ilp32 ia32 x32 llp64 int16 be run_expensive_tests skip-all-targets offload_target_amdgcn
-    offload_device_shared_as offload_device_gcn offload_device_intel_mic offload_device_any_intel_mic
-    openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected noinit persistent
-""")
-_ONLY_WITH_A_HOST = tcl.words("""
-    alloca trampolines indirect_jumps nonlocal_goto label_values return_address untyped_assembly
-    global_constructor non_strict_prototype large_initializer lto fopenmp fopenacc pthread mmap fileio
-    fpic tls tls_runtime fd_truncate named_sections exceptions weak profiling hosted offload_nvptx
-    offload_target_any offload_target_nvptx offload_device offload_device_nvptx
-    offload_device_nonshared_as openacc_nvidia_accel_present
-""")
-_NOT_ON_NVPTX = re.compile(
-    r"(?:vect|arm|aarch64|powerpc|vmx|vsx|mips|riscv|s390)_.*|(?:sse|avx|fenv_exceptions|dfp).*"
-    r"|cet|split_stack|hwaddress_exec|fork|dll"
-)
+_answers: dict[object, str | None] = {}
+"""By library and question, and by the test's flags only where the answer rests on them."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Target:
     """nvptx-none for a plain test; for an offloading test, this host with an nvptx accelerator."""
 
     model: Model
     language: Language
-    optimizes: bool = True
+    flags: tuple[str, ...]
+    action: str
+    folder: Path
+    harness: Harness
+    unknown: list[str] = field(default_factory=list)
+    """All that was asked and could not be answered."""
 
     @property
     def triplet(self) -> str:
         return "nvptx-unknown-none" if self.model is Model.PLAIN else f"{platform.machine()}-pc-linux-gnu"
 
+    @cached_property
+    def library(self) -> Library | None:
+        if found := library.find_library(self.folder):
+            return found
+        toolchain = self.harness.find_toolchain(self.make_probe("probe.c", "", "compile"))
+        return library.find_library_of_compiler(toolchain.driver[0]) if toolchain else None
+
     def has(self, keyword: str) -> Answer:
+        levels = [flag for flag in self.flags if flag.startswith("-O")]
+        given = {**self._list_premises(), "__OPTIMIZE__": levels[-1:] != ["-O0"]}
+        if keyword in given:
+            return given[keyword]
+        return self._decide(keyword, keyword, "is-effective-target", keyword)
+
+    def meets(self, directive: str, words: Sequence[str]) -> Answer:
+        """For a `dg-require-NAME` other than `dg-require-effective-target`."""
+        return self._decide(
+            directive, directive.removeprefix("dg-require-"), "is-supported", directive, *words
+        )
+
+    def list_options(self, feature: str) -> list[str]:
+        """What `dg-add-options` adds."""
+        options = self._ask(f"add_options_for_{feature}", "")
+        if options is None:
+            self.unknown.append(f"dg-add-options {feature}")
+        return tcl.words(options or "")
+
+    def _list_premises(self) -> dict[str, bool]:
+        """What we choose ourselves: the language, and one nvptx accelerator with memory of its own."""
         offloads = self.model is not Model.PLAIN
-        if keyword.count("-") >= 2 and keyword not in _NOWHERE:
-            return fnmatchcase(self.triplet, keyword)
-        if keyword in _EVERYWHERE or keyword in _NOWHERE:
-            return keyword in _EVERYWHERE
-        if keyword in _ONLY_WITH_A_HOST:
-            return offloads
-        if _NOT_ON_NVPTX.fullmatch(keyword):
-            return None if offloads else False
+        with_nvptx = """offload_nvptx offload_target_any offload_target_nvptx offload_device
+            offload_device_nvptx offload_device_nonshared_as openacc_nvidia_accel_present"""
+        with_another = """offload_target_amdgcn offload_device_gcn offload_device_shared_as
+            openacc_host_selected openacc_radeon_accel_present openacc_radeon_accel_selected"""
         return {
             "c": self.language is Language.C,
             "c++": self.language is Language.CXX,
             "native": offloads,
-            "freestanding": not offloads,
-            "newlib": not offloads,
             "openacc_nvidia_accel_selected": self.model is Model.OPENACC,
-            "__OPTIMIZE__": self.optimizes,
-        }.get(keyword)
+            **dict.fromkeys(with_nvptx.split(), offloads),
+            **dict.fromkeys(with_another.split(), False),
+        }
 
-    def selects(self, selector: str) -> Answer:
-        """Whether a directive with this selector applies.  An `xfail` marks it, but does not exclude it."""
-        parts = tcl.words(selector)
-        if parts[:1] == ["xfail"]:
+    def _decide(self, name: str, keyword: str, *question: str) -> Answer:
+        said = self._ask(*question)
+        answer = self._assume(keyword) if said is None else said.lower() not in ("", "0", "false")
+        if answer is None:
+            self.unknown.append(name)
+        return answer
+
+    def _assume(self, keyword: str) -> Answer:
+        if keyword in assumed.EVERYWHERE:
             return True
-        if "xfail" in parts:
-            parts = parts[: parts.index("xfail")]
-        return self._evaluate(parts[parts[:1] == ["target"] :], 0)
+        if keyword in assumed.NOWHERE:
+            return False
+        if keyword in assumed.ONLY_WITH_A_HOST:
+            return self.model is not Model.PLAIN
+        if self.model is Model.PLAIN and assumed.NOT_ON_NVPTX.fullmatch(keyword):
+            return False
+        if keyword in assumed.PROGRAMS:
+            compiled = self.compile(self.make_probe("probe.c", assumed.PROGRAMS[keyword], "link"))
+            return not compiled.messages if compiled else None
+        return None
 
-    def expects_failure(self, selector: str) -> Answer:
-        parts = tcl.words(selector)
-        return "xfail" in parts and self._evaluate(parts[parts.index("xfail") + 1 :], 0)
+    def _ask(self, *words: str) -> str | None:
+        if self.library is None:
+            return None
+        premises = tuple(self._list_premises().items())
+        question = Question(words, self.triplet, _TOOLS[self.language], self.action, premises)
+        key = self.library, question, self.model, self.harness
+        for known in (key, (key, self.flags)):
+            if known in _answers:
+                return _answers[known]
+        server = _Server(self)
+        answer = library.ask(self.library, question, server.serve)
+        _answers[(key, self.flags) if server.gave_flags else key] = answer
+        return answer
 
-    def _evaluate(self, parts: list[str], depth: int) -> Answer:
-        if depth > _MAX_DEPTH:
-            raise UserError("a target selector is nested too deeply")
-        if "||" in parts:
-            return _any([self._evaluate(side, depth + 1) for side in _split(parts, "||")])
-        if "&&" in parts:
-            return _not(_any([_not(self._evaluate(side, depth + 1)) for side in _split(parts, "&&")]))
-        if parts[:1] == ["!"]:
-            return _not(self._evaluate(parts[1:], depth + 1))
-        inner = [tcl.words(part) for part in parts]
-        return _any(
-            [
-                self.has(part) if words == [part] else self._evaluate(words, depth + 1)
-                for part, words in zip(parts, inner, strict=True)
-            ]
-        )
+    def make_probe(self, name: str, source: str, action: str, flags: Sequence[str] = ()) -> Case:
+        offloading = () if self.model is Model.PLAIN else (f"-f{self.model}",)
+        language = _PROBE_LANGUAGES[Path(name).suffix]
+        return Case(name, source, language, (*self.harness.board, *offloading, *flags), action=action)
+
+    def compile(self, probe: Case) -> probes.Compiled | None:
+        """None where even an empty program draws messages, as with a board's flag that the compiler lacks."""
+        compiled = probes.compile_probe(probe, self.harness)
+        if compiled and compiled.messages:
+            empty = self.make_probe("probe.c", "int main (void) { return 0; }\n", probe.action)
+            control = probes.compile_probe(empty, self.harness)
+            return compiled if control and not control.messages else None
+        return compiled
 
 
-def _split(parts: list[str], operator: str) -> list[list[str]]:
-    sides: list[list[str]] = [[]]
-    for part in parts:
-        if part == operator:
-            sides.append([])
+@dataclass
+class _Server:
+    """Serves a library's requests during one question."""
+
+    target: Target
+    gave_flags: bool = False
+    last_probe: Case | None = None
+
+    def serve(self, request: Sequence[str], folder: Path) -> str | None:
+        kind, *words = request
+        if kind == "compile" and len(words) == 4:
+            return self._compile(folder, *words)
+        if kind == "run" and self.last_probe:
+            passes = probes.run_probe(self.last_probe, self.target.harness)
+            return {True: "pass", False: "fail", None: None}[passes]
+        self.gave_flags = True
+        if kind == "flags-match" and len(words) == 2:
+            return str(int(flags_match(self.target.flags, *map(tcl.words, words))))
+        return tcl.join(self.target.flags) if kind == "flags" else None
+
+    def _compile(self, folder: Path, source: str, output: str, kind: str, options: str) -> str | None:
+        """The compiler's messages.  Its output is left in `folder`."""
+        flags = [flag for flag in tcl.words(options) if flag != _NEWER_FLAG]
+        path = folder / Path(source).name
+        if kind == "none":
+            # The driver alone is asked, as with -v.
+            probe = self.target.make_probe("probe.c", "", "compile", flags)
+        elif kind in _PROBE_ACTIONS and path.suffix in _PROBE_LANGUAGES and os.path.isfile(path):
+            probe = self.target.make_probe(path.name, text.read(path), _PROBE_ACTIONS[kind], flags)
         else:
-            sides[-1].append(part)
-    return sides
+            return None
+        self.last_probe = probe
+        compiled = self.target.compile(probe)
+        if compiled and Path(output).stem.strip("."):
+            text.write(folder / Path(output).name, compiled.output)
+        return compiled.messages if compiled else None
 
 
-def _any(answers: list[Answer]) -> Answer:
-    return True if True in answers else None if None in answers else False
+def flags_match(flags: Sequence[str], wanted: Sequence[str], unwanted: Sequence[str]) -> bool:
+    """Whether `flags` hold all the globs of a group in `wanted`, and not all those of one in `unwanted`."""
 
+    def holds(group: str) -> bool:
+        globs = group.split()
+        return bool(globs) and all(glob == "*" or any(fnmatchcase(f, glob) for f in flags) for glob in globs)
 
-def _not(answer: Answer) -> Answer:
-    return None if answer is None else not answer
+    return any(map(holds, wanted or ("*",))) and not any(map(holds, unwanted))

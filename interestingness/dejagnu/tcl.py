@@ -104,7 +104,7 @@ _CONSTRAINTS = {
     r"\A": r"\A",
     r"\Z": r"\Z",
 }
-_ESCAPE = r"\\(?:c.|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0[0-7]{0,2}|.)"
+_ESCAPE = r"\\(?:c.|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|0[0-7]{0,2}|[1-9][0-9]?|.)"
 _MEMBER = re.compile(rf"\[:\w+:\]|\[[.=].[.=]\]|{_ESCAPE}|.", re.DOTALL)
 _PIECE = re.compile(
     rf"\[\[:[<>]:\]\]|\[\^?+\]?+(?>(?:\[:\w+:\]|\[[.=].[.=]\]|\\.|[^\]])*)\]|{_ESCAPE}"
@@ -167,7 +167,7 @@ def _pieces(body: str, options: str) -> Iterator[str]:
         "$": "(?m:$)" if anchors_at_newline else r"\Z",
         **_CONSTRAINTS,
     }
-    in_comment, previous = False, ""
+    in_comment, previous, groups = False, "", 0
     for piece in _PIECE.findall(body):
         if "x" in options and (in_comment or piece == "#" or piece.isspace()):
             in_comment = piece == "#" or (in_comment and piece != "\n")
@@ -175,11 +175,13 @@ def _pieces(body: str, options: str) -> Iterator[str]:
         if piece == "?" and previous == "(":
             raise re.error("unknown group")
         previous = piece
+        if piece == "(":
+            groups += 1
         if piece in plain:
             yield plain[piece]
         elif piece in (r"\D", r"\W") and stops_at_newline:
             yield rf"[^\n{piece.lower()}]"
-        elif re.fullmatch(r"\\[1-9]", piece):
+        elif re.fullmatch(r"\\[1-9][0-9]?", piece) and int(piece[1:]) <= max(groups, 9):
             yield f"(?:{piece})"
         elif piece[0] == "\\":
             yield _escaped(piece)
@@ -197,6 +199,8 @@ def _escaped(piece: str) -> str:
         return piece
     if letter in "xu0" and (digits or letter == "0"):
         return re.escape(chr(int(digits or "0", 8 if letter == "0" else 16)))
+    if re.fullmatch("[1-7][0-7]", piece[1:]):
+        return re.escape(chr(int(piece[1:], 8)))
     if letter == "c" and digits:
         return re.escape(chr(ord(digits) & 31))
     known = {**_CONTROLS, "B": "\\", "e": "\x1b"}

@@ -4,25 +4,27 @@ That a scan fails says little: an empty file lacks every pattern.  So triage lis
 meaning, and every candidate must be held in the same ways:
 
 - the scan passes with the second compiler, if there is one, and then nothing more is asked; otherwise
+- a function whose whole body is checked keeps its code, unless the check passes at another -O level;
 - the test's other scans that pass still pass;
 - the promises that allow the optimisation stay, and so does a call that stands in its way;
 - where nothing is promised, the scan passes at another -O level, if it did.
 """
 
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import validity
+from interestingness import text, validity
 from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case
 from interestingness.dejagnu import bounds, promises, scans, tcl
-from interestingness.dejagnu.directives import describe_scan
 from interestingness.dejagnu.scans import Scan
 from interestingness.errors import MissingTool, UserError
 from interestingness.evidence import Evidence
 from interestingness.toolchain.find import Toolchain
+from interestingness.toolchain.sources import is_linked
 
 KIND, RANK = Kind.DUMP_SCAN, 55
 _HELD = "held: "
@@ -30,6 +32,7 @@ _PASSES_ELSEWHERE = f"{_HELD}the scan passes with "
 _TOO_FEW, _TOO_MANY = "too few matches", "too many matches"
 _LEVELS = ("-O2", "-O3", "-O1", "-Os")
 _PLACE = re.compile(r"\[([^\[\]\n]*):(\d+):(\d+)(?: discrim \d+)?\] ")
+_NUMBERED = re.compile(r"(%(?:r|ar)|\$L|\.L[A-Z]*)\d+")
 _CALL = re.compile(r"^\s*+(?:.* = )?(?!__builtin_GO|(?:if|switch|return)\b)[A-Za-z_][\w.:]* \(.*\);", re.M)
 
 
@@ -42,7 +45,7 @@ def detect(evidence: Evidence) -> Bug | None:
     if lab.against:
         passing = [each for each in failing if _excess(evidence, each, lab.against) == 0]
         if not passing:
-            raise UserError(f"--against: `{describe_scan(scan.words)}` fails with {lab.against.name} too")
+            raise UserError(f"--against: `{scan.title}` fails with {lab.against.name} too")
         scan = passing[0]
     elif not _describe_promises(evidence, scan):
         levels = (level for level in _LEVELS if _excess(_with_flags(evidence, (level,)), scan) == 0)
@@ -52,11 +55,10 @@ def detect(evidence: Evidence) -> Bug | None:
         blame, reason = Blame.GCC, f"The scan passes with {_name_reference(evidence, reference_flags)}."
     else:
         blame, reason = Blame.UNKNOWN, "No compiler is known to pass the scan, so it may ask too much."
-    wanted = "at least 1" if scan.wanted is None else scan.wanted
     return Bug(
         KIND,
         blame,
-        f"{describe_scan(scan.words)} fails: it counts {_count(evidence, scan)}, and wants {wanted}",
+        f"{scan.title} fails: {_explain(evidence, scan)}",
         _sign(evidence, scan),
         reasons=(reason,),
         checks=("the host compiler's errors and warnings", *holds),
@@ -92,6 +94,9 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
     needed = [s for s in _list_scans(evidence.case) if s == scan or _describe_passing(s) in required]
     objection = validity.object_to_syntax(evidence, bug)
     evidence.case = replace(evidence.case, scans=tuple(each.words for each in needed))
+    if is_linked(evidence.case) and not any(each.stage for each in needed):
+        # Nothing has asked the candidate to link, so the result must not.
+        evidence.case = replace(evidence.case, action="compile")
     return objection
 
 
@@ -99,14 +104,22 @@ def _list_scans(case: Case) -> list[Scan]:
     return [scan for scan in map(scans.parse, case.scans) if scan]
 
 
+def _explain(evidence: Evidence, scan: Scan) -> str:
+    if scan.body:
+        is_defined = scan.body.find_code(_read(evidence, scan) or "") is not None
+        return "its code is not the expected" if is_defined else "there is no such function"
+    wanted = "at least 1" if scan.wanted is None else scan.wanted
+    return f"it counts {_count(evidence, scan)}, and wants {wanted}"
+
+
 def _find_scan(case: Case, bug: Bug) -> Scan | None:
     named = bug.signature.rpartition(": ")[0]
-    return next((scan for scan in _list_scans(case) if describe_scan(scan.words) == named), None)
+    return next((scan for scan in _list_scans(case) if scans.describe(scan.words) == named), None)
 
 
 def _sign(evidence: Evidence, scan: Scan) -> str:
     ways = {-1: _TOO_FEW, 1: _TOO_MANY}
-    return f"{describe_scan(scan.words)}: {ways.get(_excess(evidence, scan) or 0, 'passes')}"
+    return f"{scans.describe(scan.words)}: {ways.get(_excess(evidence, scan) or 0, 'passes')}"
 
 
 def _read(evidence: Evidence, scan: Scan, other: Toolchain | None = None) -> str | None:
@@ -116,14 +129,17 @@ def _read(evidence: Evidence, scan: Scan, other: Toolchain | None = None) -> str
             word for word in (other.driver if other else ()) if word.startswith(("-O", "-f", "--param="))
         ]
         case = replace(evidence.case, flags=(*evidence.case.flags, *flags))
+        if not scan.stage:
+            # The first compiler writes these, so the test need not link, nor keep its main program.
+            case = replace(case, action="compile")
         return (other or evidence.lab.compiler).dumps(case, evidence.make_folder(), evidence.limits.build)
 
-    return scan.pick(evidence.once(("dumps", other), dump), Path(evidence.case.name).stem)
+    return scan.pick(evidence.once(("dumps", other, bool(scan.stage)), dump), Path(evidence.case.name).stem)
 
 
 def _count(evidence: Evidence, scan: Scan, other: Toolchain | None = None) -> int | None:
-    text = _read(evidence, scan, other)
-    return None if text is None else evidence.once((scan, other), lambda: scan.count(text))
+    dump = _read(evidence, scan, other)
+    return None if dump is None else evidence.once((scan, other), lambda: scan.count(dump))
 
 
 def _excess(evidence: Evidence, scan: Scan, other: Toolchain | None = None) -> int | None:
@@ -143,7 +159,12 @@ def _list_holds(evidence: Evidence, scan: Scan, reference_flags: tuple[str, ...]
         reference = evidence if against else _with_flags(evidence, reference_flags)
         if _excess(reference, scan, against) == 0:
             yield _PASSES_ELSEWHERE + _name_reference(evidence, reference_flags)
-    if against:
+    if against or (scan.body and reference_flags):
+        return
+    if scan.body and (code := scan.body.find_code(_read(evidence, scan) or "")) is not None:
+        # The expected body describes the whole function, so no compiler could pass with another.
+        checksum = zlib.crc32(text.encode(_NUMBERED.sub(r"\1", code)))
+        yield f"{_HELD}the code of {scan.body.function} stays as it is (CRC {checksum:08x})"
         return
     for other in _list_scans(evidence.case):
         # An empty file passes a scan for none, too.
@@ -160,7 +181,7 @@ def _name_reference(evidence: Evidence, reference_flags: tuple[str, ...]) -> str
 
 
 def _describe_passing(scan: Scan) -> str:
-    return f"{_HELD}{describe_scan(scan.words)} passes"
+    return f"{_HELD}{scan.title} passes"
 
 
 def _describe_promises(evidence: Evidence, scan: Scan) -> list[str]:
@@ -203,7 +224,7 @@ def _locate_matches(evidence: Evidence, scan: Scan) -> list[list[tuple[int, int]
 
 def _is_past_a_call(evidence: Evidence, scan: Scan) -> bool:
     """Whether a call lies between the matches; for a single one, earlier in its function."""
-    text = _read(evidence, scan) or ""
-    found = list(tcl.matches(scan.pattern, text))
-    start = found[0].start() if scan.wanted else text.rfind("\n{\n", 0, found[-1].start())
-    return bool(_CALL.search(text, text.rfind("\n", 0, max(start, 0)) + 1, found[-1].end()))
+    dump = _read(evidence, scan) or ""
+    found = list(tcl.matches(scan.pattern, dump))
+    start = found[0].start() if scan.wanted else dump.rfind("\n{\n", 0, found[-1].start())
+    return bool(_CALL.search(dump, dump.rfind("\n", 0, max(start, 0)) + 1, found[-1].end()))

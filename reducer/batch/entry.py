@@ -17,7 +17,7 @@ class Status(StrEnum):
     UNCONFIRMED = "unconfirmed"
     """DejaGnu's log lists it, but it shows no failure of ours."""
     UNTESTED = "untested"
-    """It needs a GPU or a tool, or time ran out."""
+    """It needs a GPU or a tool, it stayed on the host, or time ran out."""
     BROKEN = "broken"
     """It cannot be read or compiled."""
     AT_FAULT = "at-fault"
@@ -54,6 +54,8 @@ class Entry:
     complete: bool = False
     seconds: float = 0.0
     history: tuple[tuple[float, int], ...] = ()
+    notes: tuple[str, ...] = ()
+    """What the test's `dg-` comments ask for and do not get."""
 
     @property
     def shows_bug(self) -> bool:

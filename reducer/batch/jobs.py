@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from interestingness import loading, text
+from interestingness import loading
 from interestingness.case import Case, Language
-from interestingness.dejagnu import directives, logs, suite
+from interestingness.dejagnu import logs, suite
+from interestingness.dejagnu.probes import Harness
+from interestingness.dejagnu.reading import Reading
 from interestingness.errors import UserError
 from reducer import store
 from reducer.batch.entry import Entry, Status
@@ -43,6 +45,10 @@ class Loaded:
     digest: str
     """Of both, as they were read."""
     logged: logs.Failure | None = None
+    notes: tuple[str, ...] = ()
+    """What the test asks for and does not get."""
+    excuse: str | None = None
+    """What its comments say that would explain why it does not build."""
 
 
 def name_folder(name: str, *distinctions: object) -> str:
@@ -55,7 +61,7 @@ def _digest(value: object) -> str:
 
 def collect(paths: Sequence[Path], baseline: Path | None, output: Path) -> list[Job]:
     """Each test once, in the order given.  `output` is never searched."""
-    if baseline and not any(path.suffix in logs.SUFFIXES for path in paths):
+    if baseline and not any(map(logs.is_log, paths)):
         raise UserError("--baseline needs a .sum or .log to compare with")
     jobs: dict[str, Job] = {}
     for path in paths:
@@ -83,7 +89,7 @@ def _find(path: Path, baseline: Path | None, output: Path) -> Iterator[Job]:
         if not files:
             raise UserError(f"{path} holds no C, C++, Fortran or PTX file; to read a .sum or .log, name it")
         yield from (Job(str(file), Path(os.path.abspath(file))) for file in files)
-    elif path.suffix in logs.SUFFIXES:
+    elif logs.is_log(path):
         yield from (Job(failure.test, failure.path, failure) for failure in logs.failures(path, baseline))
     else:
         yield Job(str(path), Path(os.path.abspath(path)), is_named=True)
@@ -110,21 +116,30 @@ def load(job: Job, options: Options) -> Loaded | Entry:
         if job.failure:
             if not job.failure.variants:
                 return Entry(job.label, Status.SKIPPED, "it failed only for other devices than nvptx")
-            cases = [logs.load(job.failure, variant, options.flags) for variant in job.failure.variants]
+            readings = [
+                logs.read(job.failure, each, options.flags, options.cc) for each in job.failure.variants
+            ]
         else:
             assert job.path
-            is_source = loading.find_language(job.path.name) not in (Language.PTX, None)
-            cases = [loading.load(job.path, options.flags * is_source, None if is_source else options.launch)]
-            may_skip = is_source and not job.is_named
-            if reason := may_skip and directives.why_unsupported(cases[0], text.read(job.path)):
-                return Entry(job.label, Status.SKIPPED, f"DejaGnu would not run it: {reason}")
+            readings = [_read_file(job.path, options)]
+            if readings[0].exemption and not job.is_named:
+                message = f"DejaGnu would report no failure: {readings[0].exemption}"
+                return Entry(job.label, Status.SKIPPED, message, notes=readings[0].notes)
     except UserError as error:
         return Entry(
             job.label,
             Status.BROKEN,
             str(error).removeprefix(f"{job.path}: ").replace(f"{job.path} ", "it ", 1),
         )
+    cases = [reading.case for reading in readings]
+    notes = tuple(dict.fromkeys(note for reading in readings for note in reading.list_all_notes()))
     first, folder = cases[0], Path(cases[0].folder)
     sources = [(folder / name, source) for name, source in ((first.name, first.text), *first.extra_sources)]
     contents = tuple(dict.fromkeys(cases)), suite.look_around(sources, folder, first.flags).included
-    return Loaded(*contents, _digest(contents), job.failure)
+    return Loaded(*contents, _digest(contents), job.failure, notes, readings[0].excuse)
+
+
+def _read_file(path: Path, options: Options) -> Reading:
+    if loading.find_language(path.name) in (Language.PTX, None):
+        return loading.read(path, launch=options.launch)
+    return loading.read(path, options.flags, harness=Harness(options.cc))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from interestingness.bug import Blame, Bug
 from interestingness.case import Case
 from interestingness.comparison import passes
-from interestingness.dejagnu import directives, logs
 from interestingness.device.remote import Gpu
 from interestingness.errors import (
     MachineFailure,
@@ -33,6 +32,10 @@ _LONGEST_MESSAGE = 4000
 
 def perform(task: Task, gpu: Gpu | None) -> Entry:
     """Raises only for a failure of the machine, after which the task may be tried again."""
+    return replace(_perform(task, gpu), notes=task.loaded.notes)
+
+
+def _perform(task: Task, gpu: Gpu | None) -> Entry:
     entry = Entry(task.entry.label, Status.UNTESTED)
     try:
         task = _with_logged_compiler(task)
@@ -44,8 +47,8 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
         lacks_means = isinstance(error, MissingTool | NeedsGpu | TooLarge)
         status = Status.UNREDUCED if entry.shows_bug else Status.UNTESTED if lacks_means else Status.BROKEN
         message = str(error)
-        if status is Status.BROKEN and (excuse := directives.excuse_failed_build(task.loaded.cases[0])):
-            status, message = Status.SKIPPED, f"{excuse}, and {message}"
+        if status is Status.BROKEN and task.loaded.excuse:
+            status, message = Status.SKIPPED, f"{task.loaded.excuse}, and {message}"
     except VerificationFailed as error:
         status, message = Status.LOST, f"the final verification failed: {error}"
     except Exception as error:
@@ -55,9 +58,9 @@ def perform(task: Task, gpu: Gpu | None) -> Entry:
 
 def _with_logged_compiler(task: Task) -> Task:
     logged = task.loaded.logged
-    if task.options.cc or logged is None:
+    if logged is None:
         return task
-    cc = logs.choose_compiler(logged.variants[0].compiler, task.loaded.cases[0])
+    cc = logged.variants[0].make_harness(task.options.cc).choose_compiler(task.loaded.cases[0])
     return replace(task, options=replace(task.options, cc=cc))
 
 
@@ -98,9 +101,12 @@ def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
     elif bug.blame is Blame.TEST:
         is_part_of_another = bug.signature == "unresolved symbol main"
         status = Status.SKIPPED if is_part_of_another else Status.AT_FAULT
+    elif bug.actual is None:
+        status = Status.PASSES
+    elif bug.actual.launches == 0:
+        status = Status.UNTESTED
     else:
-        fails = bug.actual is not None and not passes(case, bug.actual)
-        status = Status.UNEXPLAINED if fails else Status.PASSES
+        status = Status.PASSES if passes(case, bug.actual) else Status.UNEXPLAINED
     return replace(
         entry,
         status=status,

@@ -1,22 +1,32 @@
 """The one test that a command line names."""
 
 import argparse
+import sys
 from dataclasses import replace
 from pathlib import Path
 
+from interestingness import loading
 from interestingness.case import Case
 from interestingness.dejagnu import logs
+from interestingness.dejagnu.probes import Harness
 from interestingness.errors import UserError
-from interestingness.loading import load
 from reducer.options import Options
 
 
 def load_case(arguments: argparse.Namespace, options: Options) -> tuple[Case, Options]:
-    """A test from a log is built by the compiler that it failed with, unless `--cc` names another."""
+    """A test from a log is built by the compiler that it failed with, unless `--cc` names another.
+
+    What the test asks for and does not get is said on standard error.
+    """
     if arguments.log:
-        case = logs.case_for(arguments.file, arguments.log, options.flags)
-        logged = logs.failure_for(arguments.file, arguments.log).variants[0].compiler
-        return case, replace(options, cc=options.cc or logs.choose_compiler(logged, case))
-    if arguments.file.startswith("FAIL: "):
+        failure = logs.failure_for(arguments.file, arguments.log)
+        variant = failure.variants[0]
+        reading = logs.read(failure, variant, options.flags, options.cc)
+        options = replace(options, cc=variant.make_harness(options.cc).choose_compiler(reading.case))
+    elif arguments.file.startswith("FAIL: "):
         raise UserError("a FAIL: line needs --log, the DejaGnu .log that it comes from")
-    return load(Path(arguments.file), options.flags, options.launch), options
+    else:
+        reading = loading.read(Path(arguments.file), options.flags, options.launch, Harness(options.cc))
+    for note in reading.list_all_notes():
+        print(f"reduce-nvptx: {reading.case.name}: {note}", file=sys.stderr)
+    return reading.case, options

@@ -1,13 +1,14 @@
 """Smaller settings for the same text: fewer flags, variables, scans and extra files."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from interestingness.case import Case, Language, Model
 from interestingness.dejagnu.suite import has_main_program
 
-_DEFINING = ("-fopenacc", "-fopenmp")
-"""Without these it would be another kind of test."""
+_DEFINING = re.compile(r"-fopenacc|-fopenmp|-x.*")
+"""Without these it would be another kind of test, or in another language."""
 _WITH_ARGUMENT = ("-I", "-D", "-U", "-L", "-l", "-B", "-x", "-include", "-isystem", "-idirafter", "--param")
 _LINK_ANYWAY = "-Wl,--no-as-needed,--defsym=main=0"
 """The offload tables need libgomp even where the program does not call it."""
@@ -18,7 +19,7 @@ def list_simpler(case: Case) -> Iterator[Case]:
     groups = _group(case.flags)
     if len(distinct := list(dict.fromkeys(reversed(groups)))) < len(groups):
         yield replace(case, flags=tuple(flag for group in reversed(distinct) for flag in group))
-    droppable = [group for group in groups if group[0] not in _DEFINING]
+    droppable = [group for group in groups if not _DEFINING.fullmatch(group[0])]
     unlikely = [group for group in droppable if group[0].startswith(("-W", "-w", "-g", "-D", "-I", "-fdiag"))]
     for dropped in ([unlikely] if len(unlikely) > 1 else []) + [[group] for group in droppable]:
         yield replace(case, flags=tuple(flag for group in groups if group not in dropped for flag in group))

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from interestingness.case import Model
-from interestingness.dejagnu import scans
-from interestingness.dejagnu.directives import describe_scan
+from interestingness.dejagnu import bodies, scans
 from interestingness.toolchain.find import Toolchain
+from interestingness.toolchain.hostonly import HostOnly
 from interestingness.toolchain.sources import is_linked
 from reducer.report.recipe import list_commands
 from reducer.result import Reproducer
@@ -26,12 +26,14 @@ class ScanCheck:
     expected: str
     fails_if: str
     """A comparison of `test`, with the count on its left."""
+    function: tuple[tuple[str, str], ...] = ()
+    """Where one function's code is scanned: the variables that say how to cut it out."""
 
 
 def find_failing_scan(reproducer: Reproducer) -> scans.Scan:
     named = reproducer.bug.signature.rpartition(": ")[0]
     known = filter(None, map(scans.parse, reproducer.case.scans))
-    return next(scan for scan in known if describe_scan(scan.words) == named)
+    return next(scan for scan in known if scans.describe(scan.words) == named)
 
 
 def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[str]], ScanCheck]:
@@ -43,14 +45,30 @@ def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[s
         commands[-1].append("-save-temps")
     else:
         commands = list_commands(replace(case, action="compile"), toolchain, f"{stem}.s")
+        # nvptx's assembler would write PTX too, but spaced and ordered otherwise.
+        commands[-1] = ["-S" if word == "-c" else word for word in commands[-1]]
+    pattern = scan.pattern
+    function: dict[str, str] = {}
+    if scan.body:
+        is_ptx = case.model is Model.PLAIN and not isinstance(toolchain, HostOnly)
+        dialect = bodies.PTX if is_ptx else bodies.HOST
+        pattern = scan.body.make_pattern(dialect).replace("\n", r"\n")
+        function = {
+            "FUNCTION": scan.body.function,
+            "START": dialect.start,
+            "END": dialect.end,
+            "NOISE": dialect.noise,
+            "KEPT": scan.body.kept_noise,
+        }
     # The suite counts the items of `-inline`, which lists each subexpression too.
     counts_items = scan.wanted and scan.family
     return commands, ScanCheck(
         f"*.[0-9][0-9][0-9]{scan.family[0]}.{scan.dump}" if scan.family else "*.s",
         "-E" if scan.stage else "-vE",
         _STAGES.get(scan.stage, "|".join(_STAGES.values())),
-        scan.pattern,
+        pattern,
         f"llength [regexp -inline {_MATCHES}]" if counts_items else f"regexp {_MATCHES}",
-        f"{'at least 1' if scan.wanted is None else scan.wanted}, for {describe_scan(scan.words)}",
+        f"{'at least 1' if scan.wanted is None else scan.wanted}, for {scan.title}",
         "= 0" if scan.wanted is None else f"!= {scan.wanted}",
+        tuple(function.items()),
     )

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from interestingness import process
 from interestingness.bug import Bug, Kind
 from interestingness.case import Language, Model
+from interestingness.dejagnu.library import find_tclsh
 from interestingness.errors import MissingTool, UserError
 from interestingness.interpreter.findings import Severity
 from interestingness.lab import Lab
@@ -117,7 +118,7 @@ def _plan(name: str, reproducer: Reproducer, lab: Lab) -> Part:
         part.commands.append(f"{scrub_text(str(lab.test))} {quote_for_shell(case.name)}")
     elif bug.kind is Kind.DUMP_SCAN:
         commands, part.scan = plan_scan(reproducer, lab.compiler)
-        part.tools["TCLSH"] = "tclsh"
+        part.tools["TCLSH"] = find_tclsh() or "tclsh"
         _add_build(part, commands)
     elif expectation.is_in_jit(bug) or bug.kind in expectation.RUN_KINDS:
         _add_expectations(part, bug)

@@ -27,7 +27,7 @@ dg-finish
 """
 
 
-def run_suite(root, tests, levels=("-O0", "-O2"), harness="", compiler="gcc"):
+def run_suite(root, tests, levels=("-O0", "-O2"), harness="", compiler="gcc", boards="unix"):
     """Put `tests` in root/testsuite/gcc.dg, run them in root/build, and return the .sum's path."""
     if not shutil.which("runtest"):
         pytest.skip("needs DejaGnu's runtest")
@@ -42,7 +42,7 @@ def run_suite(root, tests, levels=("-O0", "-O2"), harness="", compiler="gcc"):
     (build / "site.exp").write_text(
         f"set COMPILER {{{compiler}}}\nset HARNESS {{{harness}}}\nset LEVELS {{{variants}}}\n"
     )
-    command = ["runtest", "--tool", "gcc", "--srcdir", root / "testsuite"]
+    command = ["runtest", "--tool", "gcc", "--srcdir", root / "testsuite", f"--target_board={boards}"]
     finished = subprocess.run(command, cwd=build, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     assert "=== gcc Summary" in finished.stdout, finished.stdout + finished.stderr
     return build / "gcc.sum"

@@ -7,21 +7,23 @@ from hypothesis import strategies as st
 
 from interestingness.case import Case, Language
 from interestingness.dejagnu import tcl
-from interestingness.dejagnu.directives import (
-    apply_directives,
-    strip_directives,
-    why_unsupported,
-    with_header,
-)
+from interestingness.dejagnu.directives import strip_directives, with_header
+from interestingness.dejagnu.probes import Harness
+from interestingness.dejagnu.reading import read_test
 from interestingness.errors import UserError
+from reducer.passes.settings import list_simpler
 
 MAIN = "int main () { return 0; }\n"
 ACC = "int main () {\n#pragma acc parallel\n;\n}\n"
 LANGUAGES = {".c": Language.C, ".C": Language.CXX, ".f": Language.FORTRAN, ".f90": Language.FORTRAN}
 
 
-def load(text, name="t.c", flags=(), folder=Path("/nowhere")):
-    return apply_directives(Case(name, text, LANGUAGES[Path(name).suffix], flags), folder / name)
+def read(text, name="t.c", flags=(), folder=Path("/nowhere")):
+    return read_test(Case(name, text, LANGUAGES[Path(name).suffix], flags), folder / name, Harness())
+
+
+def load(*arguments, **options):
+    return read(*arguments, **options).case
 
 
 def comments(*directives):
@@ -86,6 +88,8 @@ def test_a_result_without_a_level_is_not_optimised_in_a_torture_suite():
         ("target unheard_of", False, False),
         ("target { ! unheard_of }", False, False),
         ("target { unheard_of || c }", True, True),
+        ('target { any-opts "-fopenacc" "-g" }', False, True),
+        ('target { no-opts "-fopenacc" }', True, False),
     ],
 )
 def test_selectors(selector, plain, offloading):
@@ -98,7 +102,8 @@ def test_selectors(selector, plain, offloading):
     [
         ("t.c", MAIN, "run"),
         ("t.c", "int domain (void);", "compile"),
-        ("t.c", comments("dg-final { scan-assembler x }") + MAIN, "compile"),
+        ("t.c", comments("dg-final { scan-assembler x }") + MAIN, "run"),
+        ("t.c", comments("dg-final { scan-assembler x }") + "int f (); int main () { f (); }", "compile"),
         ("t.c", comments("dg-do link") + MAIN, "link"),
         ("t.c", comments("dg-do run { target nvptx-*-* }", "dg-do compile { target arm-*-* }"), "run"),
         ("t.f90", "integer :: function\nfunction = 1\nend\n", "run"),
@@ -109,6 +114,46 @@ def test_selectors(selector, plain, offloading):
 )
 def test_action(name, text, action):
     assert load(text, name).action == action
+
+
+@pytest.mark.parametrize(("own", "user"), [("", ("-x", "c++")), ("", ("-xc", "-xc++")), ("-x c++", ())])
+def test_the_language_follows_x(own, user):
+    text = comments(f'dg-options "{own}"', "dg-additional-options -DC { target c }") + MAIN
+    case = load(text, flags=user)
+    assert case.language is Language.CXX
+    assert "-DC" not in case.flags
+    assert all(load(with_header(each)).language is Language.CXX for each in (case, *list_simpler(case)))
+
+
+def test_all_that_is_left_out_is_named():
+    reading = read(
+        comments(
+            "dg-novel 1",
+            'dg-warning "x"',
+            "dg-line l",
+            "dg-add-options feature",
+            'dg-require-gadget ""',
+            "dg-final { scan-assembler x { target { lp64 && keyword } } }",
+            "dg-final { scan-assembler-dem x }",
+            "dg-final { object-size text <= 4 }",
+            "dg-final { cleanup-modules m }",
+        )
+    )
+    assert reading.notes == (
+        "Not checked or applied: dg-novel, dg-warning, scan-assembler-dem, object-size.",
+        "Unknown, since the test lies outside GCC's suites: "
+        "dg-add-options feature, keyword, dg-require-gadget.  What depends on it is left out.",
+    )
+
+
+def test_a_scan_for_one_offload_target_stays_so():
+    scan = 'dg-final {{ only_for_offload_target {} scan-offload-tree-dump "x" "optimized" {} }}'.format
+    others = scan("amdgcn-amdhsa", ""), scan("nvptx-none", "{ target ia32 }")
+    case = load(comments(scan("nvptx-none", "{ target offload_target_nvptx }"), *others) + ACC)
+    assert case.scans == (
+        ("only_for_offload_target", "nvptx-none", "scan-offload-tree-dump", "x", "optimized"),
+    )
+    assert strip_directives(load(with_header(case))) == strip_directives(case)
 
 
 def test_the_fields_of_a_run():
@@ -178,11 +223,13 @@ def test_a_bad_directive_is_named(directive, message):
 @pytest.mark.parametrize(
     ("directive", "body", "reason"),
     [
-        ("dg-require-effective-target alloca", MAIN, "it requires alloca"),
+        ("dg-require-effective-target trampolines", MAIN, "it requires trampolines"),
+        ("dg-require-effective-target trampolines", ACC, None),
         ("dg-require-effective-target alloca", ACC, None),
+        ('dg-xfail-run-if "" { nvptx-*-* } { "-O2" }', MAIN, "its dg-xfail-run-if applies"),
+        ('dg-xfail-run-if "" { nvptx-*-* } { "-O0" }', MAIN, None),
+        ("dg-do run { xfail *-*-* }", MAIN, "its dg-do has an xfail"),
         ('dg-require-fork ""', MAIN, "it requires fork"),
-        ("dg-require-effective-target fenv_exceptions", MAIN, "it requires fenv_exceptions"),
-        ("dg-require-effective-target noinit", MAIN, "it requires noinit"),
         ("dg-require-effective-target vect_int", MAIN, "it requires vect_int"),
         ("dg-require-effective-target avx_runtime", ACC, None),
         ("dg-require-effective-target unheard_of", MAIN, None),
@@ -194,7 +241,7 @@ def test_a_bad_directive_is_named(directive, message):
 )
 def test_unsupported_tests(directive, body, reason):
     text = comments(directive) + body
-    assert why_unsupported(load(text), text) == reason
+    assert read(text).exemption == reason
 
 
 @pytest.mark.parametrize(
@@ -257,6 +304,4 @@ PIECES = [*'{}"\\!', "&&", "||", "target", "xfail", "run", "*-*-*", "scan-assemb
 def test_any_directive_gives_a_case_or_a_clear_error(name, pieces):
     text = comments(f"dg-{name} {' '.join(pieces)}") + MAIN
     with contextlib.suppress(UserError):
-        case = load(text)
-        why_unsupported(case, text)
-        assert with_header(case).endswith(MAIN)
+        assert with_header(load(text)).endswith(MAIN)

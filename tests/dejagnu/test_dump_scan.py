@@ -178,3 +178,20 @@ def test_a_readonly_reload_reduces_with_its_modifier_and_its_call(folder, gcc16,
     assert not re.search(rf"{array}\[\w+\] *[-+]?=", region), reduced
     assert "weights" not in reduced
     assert "out[" not in reduced
+
+
+def test_a_scan_for_nvptx_alone_outlives_a_reduction(folder, monkeypatch):
+    monkeypatch.setattr("reducer.passes.cvise.polish", lambda *_, **__: None)
+    scan = 'only_for_offload_target nvptx-none scan-offload-tree-dump-not "= 12345" "optimized"'
+    (folder / "t.c").write_text(
+        '/* { dg-options "-O1 -fopenacc -foffload-options=-fdump-tree-optimized" } */\n'
+        "int main (int n, char **v) {\n#pragma acc parallel copy(n)\nn = 12345;\n}\n" + final(scan)
+    )
+    pipeline.reduce(load(folder / "t.c"), Options(), folder / "out", None)
+    assert scan in (folder / "out/reduced.c").read_text()
+
+
+def test_a_scan_of_a_program_needs_no_program(folder):
+    text = FOLD.replace("dg-do compile", "dg-do run") + "void missed (void) {}\nint main () {}\n"
+    _, verdict = examine(folder, text + final('scan-assembler-not "other"'))
+    assert verdict("int main () {}", "").case.action == "compile"

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from interestingness import scratch
 from interestingness.case import Language
 from interestingness.dejagnu import commands, logs
+from interestingness.dejagnu.probes import Harness
 from interestingness.errors import UserError
 from tests.dejagnu.runtest import run_suite
 
@@ -28,11 +29,15 @@ def summary(tmp_path_factory):
     return run_suite(root, TESTS, harness=harness)
 
 
+def load(*arguments):
+    return logs.read(*arguments).case
+
+
 def flags_by_test(failures):
     return {failure.test: [" ".join(v.flags) for v in failure.variants] for failure in failures}
 
 
-@pytest.mark.parametrize("suffix", logs.SUFFIXES)
+@pytest.mark.parametrize("suffix", [".sum", ".log"])
 def test_each_failing_test_is_one_job_with_its_exact_flags(summary, suffix):
     failures = logs.failures(summary.with_suffix(suffix))
     assert flags_by_test(failures) == {
@@ -45,16 +50,16 @@ def test_each_failing_test_is_one_job_with_its_exact_flags(summary, suffix):
 
 def test_the_compiler_of_the_log_is_used_where_it_is_a_gcc_and_still_there(summary):
     failure = logs.failures(summary)[0]
-    logged, case = failure.variants[0].compiler, logs.load(failure, failure.variants[0])
+    logged, case = failure.variants[0].compiler, load(failure, failure.variants[0])
     assert logged == f"gcc -B {summary.parent}/ -isystem /gone"
-    assert logs.choose_compiler(logged, case) == logged
-    assert logs.choose_compiler("/gone/xgcc -B /gone/", case) is None
+    assert Harness(logged_cc=logged).choose_compiler(case) == logged
+    assert Harness(logged_cc="/gone/xgcc -B /gone/").choose_compiler(case) is None
     assert commands.parse("/bin/echo a.c", "a.c", summary.parent).compiler is None
 
 
 def test_a_sum_alone_gives_the_flags_that_it_names(summary, tmp_path):
     always = logs.failures(shutil.copy(summary, tmp_path) and tmp_path / "gcc.sum")[0]
-    assert logs.load(always, always.variants[1]).flags == ("-DN=1", "--param", "max-unroll-times=2", "-O0")
+    assert load(always, always.variants[1]).flags == ("-DN=1", "--param", "max-unroll-times=2", "-O0")
 
 
 def test_a_baseline_leaves_the_new_failures(summary, tmp_path):
@@ -68,11 +73,12 @@ def test_a_baseline_leaves_the_new_failures(summary, tmp_path):
 
 
 def test_one_line_gives_its_case(summary):
-    case = logs.case_for("FAIL: gcc.dg/always.c  -O0  execution test", summary, ["-g"])
+    failure = logs.failure_for("FAIL: gcc.dg/always.c  -O0  execution test", summary)
+    case = load(failure, failure.variants[0], ["-g"])
     assert (case.name, case.action) == ("always.c", "run")
     assert case.flags == ("-O0", "-DN=1", "--param=max-unroll-times=2", "-g")
     with pytest.raises(UserError, match="no line like"):
-        logs.case_for("FAIL: gcc.dg/optimised.c -O0", summary)
+        logs.failure_for("FAIL: gcc.dg/optimised.c -O0", summary)
 
 
 def test_a_log_from_another_machine_finds_its_tests_in_the_current_folder(summary, tmp_path, monkeypatch):
@@ -81,7 +87,7 @@ def test_a_log_from_another_machine_finds_its_tests_in_the_current_folder(summar
     log.write_text(summary.with_suffix(".log").read_text().replace(str(root), "/elsewhere"))
     lost = logs.failures(log)[0]
     with pytest.raises(UserError, match=r"cannot find gcc\.dg/always\.c"):
-        logs.load(lost, lost.variants[0])
+        load(lost, lost.variants[0])
     monkeypatch.chdir(root / "testsuite")
     assert logs.failures(log)[0].path == root / "testsuite/gcc.dg/always.c"
 
@@ -98,9 +104,49 @@ def test_libgomp_lines(tmp_path):
     )
     [failure] = logs.failures(tmp_path / "libgomp.sum")
     [variant] = failure.variants
-    case = logs.load(failure, variant)
+    case = load(failure, variant)
     assert case.language is Language.CXX
     assert case.flags == ("-fopenacc", "-DACC_DEVICE_TYPE_nvidia=1", "-DACC_MEM_SHARED=0", "-O0")
+
+
+def write_boards(path, **results):
+    """A .sum with two boards; each keyword is a test, and its value the result on each board."""
+    lines = ["\t\t=== gcc tests ==="]
+    for index, board in enumerate(["nvptx-none-run", "nvptx-none-run/-misa=sm_35/no-optimize/gdb:a=b"]):
+        lines += [f"Running target {board}", "Running /x/execute.exp ..."]
+        lines += [f"{both.split()[index]}: {test}.c   -O2  execution test" for test, both in results.items()]
+    path.write_text("\n".join(lines))
+    return path
+
+
+def test_a_board_is_part_of_a_result_and_its_flags_come_first(tmp_path):
+    (tmp_path / "a.c").write_text('/* { dg-options "-moptimize" } */\n')
+    old = write_boards(tmp_path / "old.sum", a="FAIL PASS", b="FAIL FAIL")
+    new = write_boards(tmp_path / "new.sum", a="FAIL FAIL", b="FAIL FAIL")
+    [failure] = logs.failures(new, old)
+    [variant] = failure.variants
+    assert load(failure, variant).flags == ("-misa=sm_35", "-mno-optimize", "-moptimize", "-O2")
+    assert [len(each.board) for each in logs.failures(new)[0].variants] == [0, 2]
+    old.write_text("FAIL: a.c -O2 execution test\n")
+    assert [failure.test for failure in logs.failures(new, old)] == ["b.c"]
+
+
+@pytest.mark.parametrize("ending", ["", ".sep"])
+def test_each_board_of_a_real_run_keeps_its_own_command(tmp_path, ending):
+    tests = {"always.c": RUN + "int main () { return 1; }\n"}
+    summary = run_suite(tmp_path, tests, levels=["-O2"], boards="unix{-DA,-DB}")
+    log = summary.with_suffix(".log").rename(f"{summary.with_suffix('.log')}{ending}")
+    summary = summary.rename(f"{summary}{ending}")
+    for path in (summary, log):
+        assert logs.is_log(path)
+        assert flags_by_test(logs.failures(path)) == {"gcc.dg/always.c": ["-DA -O2", "-DB -O2"]}
+
+
+def test_a_scan_for_another_accelerator_is_not_ours(tmp_path):
+    line = 'FAIL: a.c scan-{}-offload-tree-dump optimized "x"\n'
+    for target, count in (("amdgcn-amdhsa", 0), ("nvptx-none", 1)):
+        (tmp_path / "libgomp.sum").write_text(line.format(target))
+        assert len(logs.failures(tmp_path / "libgomp.sum")[0].variants) == count
 
 
 def test_other_files_are_refused(tmp_path):
