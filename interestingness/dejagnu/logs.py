@@ -137,7 +137,8 @@ def read(failure: Failure, variant: Variant, flags: Sequence[str] = (), cc: str 
     if is_c_as_cxx:
         case = replace(case, name=f"{failure.path.stem}.C")
     environment = tuple(dict((*case.environment, *variant.environment)).items())
-    return replace(reading, case=replace(case, environment=environment))
+    # DejaGnu did report it, whatever its comments say.
+    return replace(reading, case=replace(case, environment=environment), exemption=None)
 
 
 def _name_pair(path: Path) -> tuple[Path, Path]:

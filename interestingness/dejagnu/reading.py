@@ -16,7 +16,8 @@ from interestingness.errors import UserError
 
 _ACTIONS = {"preprocess": "compile", **{name: name for name in ("compile", "assemble", "link", "run")}}
 _DEFAULT_LEVELS = ("-O2", "-O0", "-O1", "-O3", "-Os")
-_EXPECTS_ERRORS = {"dg-error", "dg-excess-errors", "dg-message", "dg-xfail-if"}
+_EXPECTS_ERRORS = {"dg-error": 2, "dg-message": 2, "dg-excess-errors": 1, "dg-xfail-if": 1}
+"""With the place of each one's selector.  A `dg-message` counts where it expects a `sorry`."""
 _EXPECTS_FAILURE = ("dg-xfail-if", "dg-xfail-run-if", "dg-ice")
 _REQUIRE = "dg-require-"
 _ARGUMENTS = {
@@ -114,8 +115,8 @@ class _Test:
         )
         case = replace(case, action=self._find_action() or self._choose_default_action(case, around.text))
         requirements = list(self._check_requirements())
-        exemption = self._find_exemption(requirements)
-        return Reading(case, tuple(self._list_notes()), exemption, self._find_excuse(requirements))
+        exemption, excuse = self._find_exemption(requirements), self._find_excuse(requirements)
+        return Reading(case, tuple(self._list_notes()), exemption, excuse)
 
     def _guess_target(self) -> Target:
         """Selectors depend on the flags and flags on selectors, so go by the sure flags."""
@@ -278,8 +279,18 @@ class _Test:
     def _find_excuse(self, requirements: Sequence[tuple[str, Answer]]) -> str | None:
         if doubtful := [name for name, answer in requirements if not answer]:
             return f"it requires {', '.join(doubtful)}"
-        expected = {directive.name for directive in self.directives} & _EXPECTS_ERRORS
-        return f"it has a {min(expected)}" if expected else None
+        expecting = filter(self._expects_errors, self._find(*_EXPECTS_ERRORS))
+        return next((f"it has a {directive.name}" for directive in expecting), None)
+
+    def _expects_errors(self, directive: Directive) -> bool:
+        if directive.name == "dg-message" and "sorry" not in directive.arguments:
+            return False
+        try:
+            selector = directive.words[_EXPECTS_ERRORS[directive.name] :]
+            return not selector or selectors.selects(selector[0], self.target) is not False
+        except UserError:
+            # Diagnostics are not checked, so a slip in one does not stop the test.
+            return True
 
     def _list_notes(self) -> Iterator[str]:
         if ignored := [name for name in dict.fromkeys(self.ignored) if not _HOUSEKEEPING.fullmatch(name)]:

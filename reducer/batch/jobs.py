@@ -49,6 +49,7 @@ class Loaded:
     """What the test asks for and does not get."""
     excuse: str | None = None
     """What its comments say that would explain why it does not build."""
+    is_named: bool = False
 
 
 def name_folder(name: str, *distinctions: object) -> str:
@@ -136,7 +137,7 @@ def load(job: Job, options: Options) -> Loaded | Entry:
     first, folder = cases[0], Path(cases[0].folder)
     sources = [(folder / name, source) for name, source in ((first.name, first.text), *first.extra_sources)]
     contents = tuple(dict.fromkeys(cases)), suite.look_around(sources, folder, first.flags).included
-    return Loaded(*contents, _digest(contents), job.failure, notes, readings[0].excuse)
+    return Loaded(*contents, _digest(contents), job.failure, notes, readings[0].excuse, job.is_named)
 
 
 def _read_file(path: Path, options: Options) -> Reading:

@@ -19,13 +19,14 @@ from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
 from reducer import pipeline
 from reducer.batch.entry import Entry, Status
-from reducer.batch.jobs import name_folder
+from reducer.batch.jobs import Loaded, name_folder
 from reducer.batch.task import Stage, Task
 from reducer.engine.size import size, unit
 from reducer.result import Result
 
 _SMALL_KERNEL = 40
 """In instructions.  Those of a larger one say little about its bug."""
+_FAILED_BUILDS = ("link-error", "rejects-valid")
 _MOST_POINTS = 100
 _LONGEST_MESSAGE = 4000
 
@@ -83,6 +84,8 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
         except UserError as error:
             errors.append(error)
             continue
+        if entry.shows_bug and _is_expected(entry, task.loaded):
+            return replace(entry, status=Status.SKIPPED, message=f"{task.loaded.excuse}, and {entry.message}")
         if entry.shows_bug:
             return entry
         harmless.append(entry)
@@ -93,6 +96,12 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
         message = f"with {lab.toolchain.name}, {entry.message}; the log says {task.loaded.logged.lines[0]}"
         return replace(entry, status=Status.UNCONFIRMED, message=message)
     return entry
+
+
+def _is_expected(entry: Entry, loaded: Loaded) -> bool:
+    """Whether a test that was merely found in a folder says itself that it does not build."""
+    was_chosen = loaded.is_named or loaded.logged is not None
+    return entry.kind in _FAILED_BUILDS and loaded.excuse is not None and not was_chosen
 
 
 def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:

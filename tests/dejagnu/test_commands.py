@@ -6,6 +6,18 @@ from tests.commands.running import call, check
 from tests.doubles import SoundJit
 
 NOVEL = "/* { dg-novel 1 } */\n/* { dg-do compile { target { lp64 && keyword } } } */\nint a;\n"
+UNLINKED = """\
+/* { dg-options "-fdump-tree-original" } */
+#pragma omp declare target
+int getppid (void);
+#pragma omp end declare target
+int main () {
+  int r;
+#pragma omp target map(from: r)
+  r = getppid ();
+  return !r;
+}
+"""
 ON_HOST = "int main (int n, char **v) {\n#pragma acc parallel if (n > 9)\n;\n}\n"
 
 
@@ -40,10 +52,15 @@ def test_a_batch_names_what_is_left_out_and_what_stayed_on_the_host(folder, stan
 
 
 def test_a_scan_hides_no_failure_of_the_link(folder):
-    (folder / "t.c").write_text(
-        '/* { dg-options "-fdump-tree-original" } */\n'
-        "#pragma omp declare target\nint getppid (void);\n#pragma omp end declare target\n"
-        "int main () {\nint r;\n#pragma omp target map(from: r)\nr = getppid ();\nreturn !r;\n}\n"
-        '/* { dg-final { scan-tree-dump "omp target" "original" } } */\n'
-    )
+    (folder / "t.c").write_text(UNLINKED + '/* { dg-final { scan-tree-dump "omp target" "original" } } */\n')
     assert check(folder, "t.c")["kind"] == "link-error"
+
+
+def test_a_link_error_that_the_test_expects_is_no_failure(folder):
+    (folder / "in").mkdir()
+    (folder / "in/t.c").write_text(
+        UNLINKED + '/* { dg-excess-errors "" { target offload_target_nvptx } } */\n'
+    )
+    case = run_batch(folder)["in/t.c"]
+    assert case["status"] == "skipped"
+    assert case["message"].startswith("it has a dg-excess-errors, and link error")

@@ -245,6 +245,20 @@ def test_unsupported_tests(directive, body, reason):
 
 
 @pytest.mark.parametrize(
+    ("directive", "excuse"),
+    [
+        ('dg-error "x" "" { target nvptx-*-* }', "it has a dg-error"),
+        ('dg-error "x" "" { target ia32 }', None),
+        ('dg-message "sorry, unimplemented"', "it has a dg-message"),
+        ('dg-message "note: here"', None),
+        ("dg-require-effective-target unheard_of", "it requires unheard_of"),
+    ],
+)
+def test_what_explains_a_failed_build(directive, excuse):
+    assert read(comments(directive)).excuse == excuse
+
+
+@pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
         ("t.c", "/* { dg-do run } */\nint a[] = { 1 }; /* { dg-bogus {x} } */\n", "int a[] = { 1 };\n"),

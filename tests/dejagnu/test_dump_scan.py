@@ -103,11 +103,11 @@ def test_another_level_holds_a_missed_optimisation(folder):
 
 def test_a_second_compiler_holds_it(folder):
     text = FOLD + final('scan-tree-dump-not "missed" "optimized"') + final('scan-tree-dump "7" "optimized"')
-    _, verdict = examine(folder, text, against="gcc-12 -O3")
+    _, verdict = examine(folder, text, against="gcc -O3")
     assert len(verdict("int other (int x) { return x * 7; }", "").case.scans) == 1
     assert "--against" in verdict("if (*a != 1)", "").reason
     with pytest.raises(UserError, match="too"):
-        examine(folder, text, against="gcc-12")
+        examine(folder, text, against="gcc")
 
 
 def test_a_missing_pattern_needs_something_to_hold_it(folder):

@@ -1,5 +1,4 @@
 import contextlib
-import shutil
 import subprocess
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from interestingness.dejagnu import tcl
+from interestingness.dejagnu.library import find_tclsh
 from interestingness.errors import UserError
 
 
@@ -59,13 +59,15 @@ PATTERNS = [
 ]
 
 
-@pytest.mark.skipif(not shutil.which("tclsh"), reason="needs tclsh, which DejaGnu brings")
+@pytest.mark.skipif(not find_tclsh(), reason="needs tclsh, which DejaGnu brings")
 def test_regular_expressions_count_as_in_real_tcl():
     script = "".join(
         f"if [catch {{regexp -all -- {tcl.quote(pattern)} {tcl.quote(TEXT)}}} n] {{set n error}}; puts $n\n"
         for pattern in PATTERNS
     )
-    real = subprocess.run(["tclsh"], input=script, capture_output=True, text=True, check=True).stdout.split()
+    real = subprocess.run(
+        [find_tclsh()], input=script, capture_output=True, text=True, check=True
+    ).stdout.split()
 
     def count(pattern):
         try:
