@@ -1,29 +1,23 @@
-"""Turns the best cases into files, and verifies those very bytes."""
+"""Turns the best cases into files, and has stock tools check those very bytes."""
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from interestingness import scratch, text
+from interestingness import text
 from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case, Language
-from interestingness.comparison import WRONG_VALUES
 from interestingness.dejagnu.directives import with_header
-from interestingness.errors import NeedsGpu, UserError, VerificationFailed
+from interestingness.errors import UserError
 from interestingness.evidence import Evidence
 from interestingness.interpreter.findings import Severity
 from interestingness.lab import Lab
-from interestingness.loading import load
 from interestingness.operations import choose_cure
 from interestingness.verdict import triage
 from reducer import store
 from reducer.engine.size import size, unit
-from reducer.engine.workers import Workers
-from reducer.options import Options
 from reducer.result import Reproducer, Result
 
 STEM = "reduced"
@@ -66,37 +60,31 @@ def is_same_in_ptx(bug: Bug, source: Bug) -> bool:
     return True
 
 
-def render_drafts(best: Mapping[str, Case], bug: Bug) -> dict[str, bytes]:
+def render_drafts(best: Mapping[str, Case]) -> dict[str, bytes]:
     """The best cases so far.  Only a `result.json` beside them says that they were verified."""
     files: dict[str, bytes] = {}
     for case in best.values():
-        files |= _list_files(replace(case, name=name_result(case), text=with_header(case)))
+        files |= list_files(replace(case, name=name_result(case), text=with_header(case)))
     return files
 
 
-def verify(draft: Result, lab: Lab) -> Result:
-    """Examine the final files afresh in new processes, and then with stock tools alone."""
+def verify(result: Result, lab: Lab) -> Result:
+    """Have stock tools alone show the bug in the examined files."""
     from reducer.report.stock import verify_with_stock_tools
 
-    with Workers(2) as fresh:
-        source = draft.source and fresh.submit(partial(_finalise, draft.source, lab, None))
-        origin = draft.source.bug if draft.source else None
-        ptx = draft.ptx and fresh.submit(partial(_finalise, draft.ptx, lab, origin))
-        result = replace(draft, source=source.result() if source else None, ptx=ptx.result() if ptx else None)
-    checks = verify_with_stock_tools(result, lab)
-    main = replace(result.main, bug=replace(result.main.bug, checks=(*result.main.bug.checks, *checks)))
+    checks = dict.fromkeys((*result.main.bug.checks, *verify_with_stock_tools(result, lab)))
+    main = replace(result.main, bug=replace(result.main.bug, checks=tuple(checks)))
     if not result.source:
         return replace(result, ptx=main)
     return replace(result, source=main, listing="" if result.ptx else _list_ptx(main, lab))
 
 
-def render(result: Result, lab: Lab, options: Options) -> dict[str, bytes]:
-    from reducer.report import files as report
-
+def render(result: Result, report: Mapping[str, bytes]) -> dict[str, bytes]:
+    """All the files, with the `result.json` that vouches for them."""
     files = {PTX: text.encode(result.listing)} if result.listing else {}
     for reproducer in filter(None, (result.source, result.ptx)):
-        files |= _list_files(reproducer.case)
-    files |= report.render(result, lab, options)
+        files |= list_files(reproducer.case)
+    files |= report
     bug = result.main.bug
     sizes = {"original": result.original, "source": result.source, "ptx": result.ptx}
     record = {
@@ -130,45 +118,8 @@ def describe(bug: Bug) -> dict[str, object]:
     }
 
 
-def _list_files(case: Case) -> dict[str, bytes]:
+def list_files(case: Case) -> dict[str, bytes]:
     return {name: text.encode(content) for name, content in (*case.extra_sources, (case.name, case.text))}
-
-
-def _finalise(draft: Reproducer, lab: Lab, origin: Bug | None) -> Reproducer:
-    """Write the case out as a test, read it back as a user would, and require the same bug of that."""
-    from reducer.report.scrub import scrub_case
-
-    lab = ptx_lab(lab, origin) if origin else lab
-    preprocess = lab.toolchain.preprocess if lab.toolchain else None
-    case = scrub_case(replace(draft.case, name=name_result(draft.case)), preprocess)
-    case = case.with_text(with_header(case, _find_expected_output(draft, lab)))
-    with scratch.folder() as folder:
-        for name, data in _list_files(case).items():
-            (folder / name).write_bytes(data)
-        case = replace(load(folder / case.name), folder=draft.case.folder)
-    try:
-        bug = triage_ptx(case, lab, origin) if origin else triage(case, lab, draft.bug.limits.is_hasty)
-    except NeedsGpu:
-        bug = Bug(Kind.NONE, Blame.UNKNOWN, "it shows no failure")
-    if bug.kind is not draft.bug.kind or not bug.is_reducible:
-        problem = f"{case.name} is now {bug.kind}, blame {bug.blame}: {bug.summary}"
-        if not re.fullmatch(r"[\w .+-]+", draft.case.name, re.A):
-            problem += f".  The failure may come from the file's name, {draft.case.name}; try a plainer one"
-        raise VerificationFailed(problem)
-    if bug.kind in (Kind.ICE, Kind.JIT_CRASH, Kind.INVALID_PTX) and bug.signature != draft.bug.signature:
-        raise VerificationFailed(f"{case.name} now fails otherwise: {bug.summary}")
-    return Reproducer(case, bug)
-
-
-def _find_expected_output(draft: Reproducer, lab: Lab) -> bytes | None:
-    """A test that only prints a wrong value fails under DejaGnu once `dg-output` names the right one."""
-    bug = draft.bug
-    if bug.signature != WRONG_VALUES or draft.case.language is Language.PTX:
-        return None
-    with Evidence(draft.case, lab, replace(bug.limits, host=lab.timeout)) as evidence:
-        if bug.runs_on_host:
-            return evidence.host.outcome.output if evidence.host.outcome else None
-        return evidence.run(bug.passing[0]).output if bug.passing else None
 
 
 def _list_ptx(source: Reproducer, lab: Lab) -> str:

@@ -4,7 +4,6 @@ import contextlib
 import re
 import secrets
 import shutil
-import time
 import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +27,6 @@ from reducer.engine.workers import retry
 from reducer.passes import settings
 from reducer.passes.edit import Edit, Pass, Subject
 from reducer.passes.schedule import schedule_for, tidiers_for
-from reducer.watcher import Watcher
 
 _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*include\b|include[ \t]+['"]).*""", re.M | re.I)
 _NEARLY_MINIMAL, _STILL_LARGE = 40, 150
@@ -37,12 +35,19 @@ _WORTH_ANOTHER_TURN = 0.9
 
 
 class Shrinker:
-    def __init__(self, trials: Trials, bug: Bug, lab: Lab, watcher: Watcher) -> None:
-        self.trials, self.bug, self.lab, self.watcher = trials, bug, lab, watcher
-        self.notes: list[str] = []
+    def __init__(
+        self,
+        trials: Trials,
+        bug: Bug,
+        lab: Lab,
+        on_stage: Callable[[str], None],
+        on_note: Callable[[str], None],
+    ) -> None:
+        """`on_note` hears what could not be done."""
+        self.trials, self.bug, self.lab = trials, bug, lab
+        self._on_stage, self._on_note = on_stage, on_note
 
     def shrink(self) -> None:
-        """Raises `OutOfTime` at the deadline, with the best case so far in `trials`."""
         self._search()
         if self.trials.best.language is Language.PTX:
             return
@@ -81,11 +86,8 @@ class Shrinker:
     def expand_includes(self, shrinks: bool) -> None:
         """A result must stand alone.  It may keep standard headers, where those make it the smaller."""
         before = self.trials.best
-        includes = _INCLUDE.findall(before.text)
-        is_standard = not any(flag.startswith(("-I", "-i")) for flag in before.flags) and all(
-            "<" in line for line in includes
-        )
-        if not includes or (is_standard and not shrinks):
+        is_standard = has_only_standard_includes(before)
+        if not _INCLUDE.search(before.text) or (is_standard and not shrinks):
             return
         with contextlib.suppress(UserError):
             if self.attempt(before.with_text(self._expand(before))) and shrinks:
@@ -104,9 +106,7 @@ class Shrinker:
         return expand_includes(case.with_text(self.lab.compiler.preprocess(case)))
 
     def _search(self) -> None:
-        self.watcher.stage(
-            "reducing the " + ("PTX" if self.trials.best.language is Language.PTX else "source")
-        )
+        self._on_stage("reducing the " + ("PTX" if self.trials.best.language is Language.PTX else "source"))
         schedule = tuple(tuple(map(self._contain, stage)) for stage in schedule_for(self.trials.best))
         search(self.trials, schedule, self._describe)
 
@@ -127,7 +127,7 @@ class Shrinker:
         except Exception as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             where = f"{Path(place.filename).name}:{place.lineno}"
-            self.notes.append(f"The pass {source.__name__} failed ({type(error).__name__} at {where}).")
+            self._on_note(f"The pass {source.__name__} failed ({type(error).__name__} at {where}).")
 
     def _rewrite(self, tidier: Callable[[Case], str], case: Case) -> Case:
         with self._surviving(tidier):
@@ -157,7 +157,7 @@ class Shrinker:
                 continue
             extra = replace(main, name=name, text=content, language=language, extra_sources=())
             test = partial(_test_extra, self.trials.test, main, index)
-            inner = Trials(extra, test, self.trials.pool, self.trials.deadline)
+            inner = Trials(extra, test, self.trials.pool)
             try:
                 search(inner, schedule_for(extra), partial(Subject, runs=False))
             finally:
@@ -173,12 +173,11 @@ class Shrinker:
         if before.language is Language.FORTRAN or size <= _NEARLY_MINIMAL:
             return False
         if not shutil.which("cvise"):
-            self.notes.append("C-Vise is not installed, so it did not polish the source.")
+            self._on_note("C-Vise is not installed, so it did not polish the source.")
             return False
-        self.watcher.stage("polishing with C-Vise")
+        self._on_stage("polishing with C-Vise")
         address = f"reduce-nvptx-{secrets.token_hex(12)}"
-        seconds = None if self.trials.deadline == float("inf") else self.trials.deadline - time.monotonic()
-        arguments = before, service.client_command(address), self.trials.pool.width, seconds, lambda _: None
+        arguments = before, service.client_command(address), self.trials.pool.width, None, lambda _: None
         threads = ThreadPoolExecutor(1)
         with service.listen(address) as listener:
             running = threads.submit(cvise.polish, *arguments, thorough=size > _STILL_LARGE)
@@ -188,7 +187,7 @@ class Shrinker:
         try:
             running.result()
         except cvise.CViseFailed as failure:
-            self.notes.append(f"C-Vise gave up: {failure}")
+            self._on_note(f"C-Vise gave up: {failure}")
         return self.trials.key[0] < size
 
     def _offer(self, _path: object, _read: Case, tested: Case) -> None:
@@ -213,6 +212,13 @@ class Shrinker:
                 return [(buffers[index], offset) for index, offset in list_wrong_bytes(right, wrong)]
 
         return Subject(case, runs, bug.operations, observe, wrong_bytes, bug.signature)
+
+
+def has_only_standard_includes(case: Case) -> bool:
+    """False where it has none at all."""
+    includes = _INCLUDE.findall(case.text)
+    has_own_folders = any(flag.startswith(("-I", "-i")) for flag in case.flags)
+    return bool(includes) and not has_own_folders and all("<" in line for line in includes)
 
 
 def _with_extra(main: Case, index: int, extra: Case) -> Case:

@@ -134,6 +134,20 @@ class Store:
         for name in sorted(changed, key=RESULT.__eq__):
             write_atomically(self.folder / name, changed[name], 0o777 if name.endswith(".sh") else 0o666)
 
+    def read_result(self) -> dict[str, bytes]:
+        """The files of the verified result that this reduction left here earlier, if it is whole."""
+        written = self.checkpoint.written
+        if not self._is_ours(RESULT):
+            return {}
+        names = [*json.loads((self.folder / RESULT).read_bytes())["files"], RESULT]
+        if not all(name in written and self._is_ours(name) for name in names):
+            return {}
+        return {name: (self.folder / name).read_bytes() for name in names}
+
+    def _is_ours(self, name: str) -> bool:
+        now = self._digest(name)
+        return bool(now) and now in self.checkpoint.written.get(name, ())
+
     def _digest(self, name: str) -> str:
         path = self.folder / name
         return digest(path.read_bytes()) if path.is_file() else ""

@@ -20,10 +20,13 @@ from interestingness.symptoms import list_symptoms
 from reducer.batch import work
 from reducer.batch.entry import Entry
 from reducer.batch.task import Setback, Stage, Task
+from reducer.budget import OutOfTime, find_grace
 
 _GRACE_SECONDS = 5.0
+_SAVING_SECONDS = 1.0
+"""For a cancelled task to save its checkpoint."""
 _TIMEOUTS_A_VERDICT = 30
-"""More steps than any triage or final verification has, each of which may use up `--timeout`."""
+"""More steps than any triage has, each of which may use up `--timeout`."""
 _SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
@@ -53,14 +56,10 @@ class LocalRunner:
         context = multiprocessing.get_context("fork")
         ours, theirs = context.Pipe(duplex=False)
         process = context.Process(target=_serve, args=(task, self._gpu, theirs, os.getpid()))
-        allowed = task.options.time_limit if task.stage is Stage.REDUCE else 0
-        allowed = (
-            math.inf if allowed is None else allowed + _TIMEOUTS_A_VERDICT * max(task.options.timeout, 10)
-        )
         # A signal here would find a child that nobody knows of.
         with theirs, _signals_held():
             process.start()
-            self._children[ours] = _Child(task, process, time.monotonic() + allowed)
+            self._children[ours] = _Child(task, process, time.monotonic() + _allow(task))
 
     def _share(self, stage: Stage, waiting: int) -> int:
         if stage is Stage.TRIAGE:
@@ -73,7 +72,8 @@ class LocalRunner:
 
     def collect(self, timeout: float) -> list[tuple[Task, Entry | Setback]]:
         # The pipe is shared with the child's own children, so only looking tells that the child is dead.
-        ready = wait(list(self._children), timeout)
+        soonest = min((child.deadline for child in self._children.values()), default=math.inf)
+        ready = wait(list(self._children), min(timeout, soonest - time.monotonic()))
         ended = []
         for pipe, child in list(self._children.items()):
             is_late = time.monotonic() > child.deadline
@@ -83,7 +83,8 @@ class LocalRunner:
                     answer = pipe.recv() if pipe.poll() else None
                 self._bury(pipe, time.monotonic() + _GRACE_SECONDS * (not is_late))
                 fate = "overran its time" if is_late else f"ended with status {child.process.exitcode}"
-                ended.append((child.task, answer or Setback(f"its process {fate}")))
+                is_out_of_time = is_late and child.task.options.time_limit is not None
+                ended.append((child.task, answer or Setback(f"its process {fate}", is_out_of_time)))
         if any(isinstance(answer, Setback) for _, answer in ended):
             self._revive_gpu()
         return ended
@@ -91,7 +92,7 @@ class LocalRunner:
     def cancel(self) -> None:
         for child in self._children.values():
             child.process.terminate()
-        deadline = time.monotonic() + _GRACE_SECONDS
+        deadline = time.monotonic() + _SAVING_SECONDS
         for pipe in list(self._children):
             self._bury(pipe, deadline)
 
@@ -113,6 +114,15 @@ class LocalRunner:
         self._gpu = self._pool.enter_context(open_gpu(self._cores, self._device))
         if self._gpu is None:
             raise MachineFailure("the GPU is lost; the same command goes on from here")
+
+
+def _allow(task: Task) -> float:
+    """The seconds after which a task is killed.  A reduction should end sooner by itself."""
+    limit = task.options.time_limit
+    seconds = math.inf if limit is None else limit + 0.95 * find_grace(limit)
+    if task.stage is Stage.TRIAGE:
+        return min(seconds, _TIMEOUTS_A_VERDICT * max(task.options.timeout, 10))
+    return seconds
 
 
 @contextlib.contextmanager
@@ -145,6 +155,8 @@ def _serve(task: Task, gpu: Gpu | None, pipe: Connection, parent: int) -> None:
         try:
             with scratch.session():
                 answer: Entry | Setback = work.perform(task, gpu)
+        except OutOfTime as error:
+            answer = Setback(str(error), is_out_of_time=True)
         except (MachineFailure, OSError, MemoryError) as error:
             answer = Setback(str(error) or type(error).__name__)
         pipe.send(answer)

@@ -11,9 +11,11 @@ from reducer.batch.entry import Entry, Status
 from reducer.batch.jobs import Job
 from reducer.batch.state import State
 from reducer.batch.task import Runner, Setback, Stage, Task
+from reducer.budget import LEAST_GRACE, find_grace
 from reducer.options import Options
 
 ATTEMPTS = 3
+LIMIT_REACHED = "the time limit is reached; the same command goes on from here"
 _SHORTEST_TURN = 60.0
 """A shorter one would go mostly on starting and verifying."""
 _SUMMARY_SECONDS = 30.0
@@ -29,16 +31,19 @@ class Batch:
         options: Options,
         case_time_limit: float | None,
         log: Callable[[str], None],
+        started: float,
     ) -> None:
         self._jobs = {job.key: job for job in listed}
         self._state, self._options, self._log = state, options, log
         self._case_time_limit = case_time_limit or math.inf
-        self._started = self._summarised = time.monotonic()
+        self._started = self._summarised = started
         self._deadline = self._started + (options.time_limit or math.inf)
         self._earlier = {key: entry for key in self._jobs if (entry := state.recall(key))}
         self._spent: dict[str, float] = {}
         """Seconds that this run has given to the reduction of each job."""
         self._setbacks: Counter[tuple[Stage, str]] = Counter()
+        self._overruns: Counter[str] = Counter()
+        """How many of each job's turns were too short for a result."""
         self.has_summary = False
         self.entries = {
             key: Entry(job.label, Status.UNTESTED, "the run ended before its turn")
@@ -51,13 +56,21 @@ class Batch:
 
     def run(self, runner: Runner) -> None:
         self._log(f"triage of {len(self._jobs)} tests")
-        self._drain(Stage.TRIAGE, self._jobs, runner)
+        self._drain(Stage.TRIAGE, self._jobs, runner, must_start=True)
         self.summarise()
         if bugs := self._in_order_of_interest():
             self._log(f"reducing {len(bugs)}")
-            self._drain(Stage.REDUCE, bugs, runner)
-        if time.monotonic() >= self._deadline:
-            self._log("the time limit is reached; the same command goes on from here")
+            has_result = any(entry.status is Status.REDUCED for entry in self.entries.values())
+            if self._is_late and not has_result:
+                # Triage took all the time, so the grace goes to the first results.
+                self._deadline += max(0.75 * find_grace(self._options.time_limit or 0) - LEAST_GRACE, 0)
+            self._drain(Stage.REDUCE, bugs, runner, must_start=not has_result)
+        if self._is_late:
+            self._log(LIMIT_REACHED)
+
+    @property
+    def _is_late(self) -> bool:
+        return time.monotonic() >= self._deadline
 
     def summarise(self) -> None:
         entries = list(self.entries.values())
@@ -79,18 +92,20 @@ class Batch:
             ranks[key] = entry.status is Status.REDUCED, seen[symptom]
         return sorted(ranks, key=ranks.__getitem__)
 
-    def _drain(self, stage: Stage, keys: Iterable[str], runner: Runner) -> None:
+    def _drain(self, stage: Stage, keys: Iterable[str], runner: Runner, must_start: bool) -> None:
+        """With `must_start`, the first tasks start however late it is."""
         waiting = deque(keys)
         total = len(waiting)
         under_way: dict[str, float] = {}
-        while under_way or (waiting and time.monotonic() < self._deadline):
+        while under_way or (waiting and (must_start or not self._is_late)):
             width = runner.capacity(stage, total)
-            while waiting and len(under_way) < width and time.monotonic() < self._deadline:
+            while waiting and len(under_way) < width and (must_start or not self._is_late):
                 key = waiting.popleft()
                 if task := self._prepare(stage, key, turns=len(waiting) // width + 1):
                     runner.start(task, len(waiting))
                     under_way[key] = time.monotonic()
-            if stage is Stage.TRIAGE and time.monotonic() >= self._deadline:
+            must_start = False
+            if stage is Stage.TRIAGE and self._is_late and any(e.shows_bug for e in self.entries.values()):
                 runner.cancel()
                 return
             for task, answer in runner.collect(1.0) if under_way or not width else ():
@@ -107,15 +122,26 @@ class Batch:
         entry = self.entries[key]
         if stage is Stage.TRIAGE and key in self._earlier:
             entry = replace(self._earlier[key], label=entry.label)
-        # Each waiting test is owed a fair part of the time left; one that needs more queues again.
-        left = self._deadline - time.monotonic()
-        limit = min(self._case_time_limit - self._spent.get(key, 0), max(left / turns, _SHORTEST_TURN), left)
+        limit = self._case_time_limit - self._spent.get(key, 0)
+        if stage is Stage.REDUCE:
+            # Each waiting test is owed a fair part of the time left; one that needs more queues again.
+            left = self._deadline - time.monotonic()
+            limit = min(limit, max(left / turns, _SHORTEST_TURN) * 2 ** self._overruns[key], left)
         options = replace(self._options, time_limit=None if math.isinf(limit) else max(limit, 0.001))
         return Task(stage, key, loaded, entry, options, self._state.cases)
 
     def _settle(self, task: Task, answer: Entry | Setback, seconds: float) -> bool:
         """Take note of an ended task, and say whether to queue it again."""
         key = task.key
+        if isinstance(answer, Setback) and answer.is_out_of_time:
+            self._overruns[key] += 1
+            self._log(f"{task.entry.label}: {answer.reason}")
+            if task.stage is Stage.TRIAGE:
+                self.entries[key] = Entry(
+                    task.entry.label, Status.UNTESTED, "the time ran out during its triage"
+                )
+                return False
+            answer = task.entry
         if isinstance(answer, Setback):
             self._setbacks[task.stage, key] += 1
             if self._setbacks[task.stage, key] < ATTEMPTS:

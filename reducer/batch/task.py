@@ -32,6 +32,8 @@ class Setback:
     """A task came to nothing through no fault of its test, and may be tried again."""
 
     reason: str
+    is_out_of_time: bool = False
+    """If so, only a longer turn could help."""
 
 
 class Runner(Protocol):

@@ -2,8 +2,10 @@
 
 import argparse
 import contextlib
+import signal
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from interestingness.case import Case, Language
@@ -12,25 +14,36 @@ from interestingness.toolchain.find import find_toolchain
 from reducer import store
 from reducer.batch import jobs, local, summary
 from reducer.batch.entry import Status
-from reducer.batch.schedule import Batch
+from reducer.batch.schedule import LIMIT_REACHED, Batch
 from reducer.batch.state import State
 from reducer.batch.task import Runner
+from reducer.budget import OutOfTime, find_grace
 from reducer.options import Options
 
 DEFAULT_FOLDER = "batch.reduced"
+_ALARM_SHARE = 0.85
+"""Of the grace: after the last reductions should have ended, and with time left for the summary."""
 
 
 def run(arguments: argparse.Namespace, options: Options) -> int:
     state = State(Path(arguments.output or DEFAULT_FOLDER).resolve())
-    listed = jobs.collect(arguments.paths, arguments.baseline, state.folder)
-    with store.locked(state.folder), _open_runner(arguments.scheduler, options) as runner:
-        state.prepare()
-        batch = Batch(listed, state, options, arguments.case_time_limit, _log)
+    batch = None
+    with contextlib.ExitStack() as lock:
         try:
-            batch.run(runner)
+            with _ringing(arguments.started, options.time_limit):
+                listed = jobs.collect(arguments.paths, arguments.baseline, state.folder)
+                lock.enter_context(store.locked(state.folder))
+                with _open_runner(arguments.scheduler, options) as runner:
+                    state.prepare()
+                    batch = Batch(listed, state, options, arguments.case_time_limit, _log, arguments.started)
+                    batch.run(runner)
+        except _Alarm:
+            if batch is None:
+                raise OutOfTime from None
+            _log(LIMIT_REACHED)
         except BaseException:
             # Before triage has ended, the last run's summary tells more than ours could.
-            if batch.has_summary:
+            if batch and batch.has_summary:
                 with contextlib.suppress(OSError):
                     batch.summarise()
             raise
@@ -42,6 +55,27 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
         print(summary.as_text(state, entries, batch.seconds), end="")
     statuses = {entry.status for entry in entries}
     return 3 if Status.LOST in statuses else 0 if Status.REDUCED in statuses else 1
+
+
+class _Alarm(KeyboardInterrupt):
+    pass
+
+
+@contextlib.contextmanager
+def _ringing(started: float, limit: float | None) -> Iterator[None]:
+    """A batch can be interrupted at any moment, so it is, should it reach the end of its grace."""
+
+    def ring(*_: object) -> None:
+        raise _Alarm
+
+    if limit is not None:
+        signal.signal(signal.SIGALRM, ring)
+        left = started + limit + _ALARM_SHARE * find_grace(limit) - time.monotonic()
+        signal.setitimer(signal.ITIMER_REAL, max(left, 0.001))
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _open_runner(scheduler: str | None, options: Options) -> contextlib.AbstractContextManager[Runner]:

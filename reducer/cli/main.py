@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Sequence
 
 from interestingness.errors import MachineFailure, UserError, VerificationFailed
+from reducer.budget import OutOfTime
 from reducer.cli.arguments import parse
 
 
@@ -38,6 +39,10 @@ def main(words: Sequence[str] | None = None) -> int:
         return _fail(128 + stop.number, "interrupted", stop)
     except UserError as error:
         return _fail(2, str(error), error)
+    except OutOfTime as error:
+        return _fail(
+            2, f"{str(error) or 'the time ran out before triage'}; give a longer --time-limit", error
+        )
     except VerificationFailed as error:
         return _fail(3, f"the final verification failed: {error}", error)
     except (MachineFailure, OSError, MemoryError) as error:

@@ -2,30 +2,34 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 from interestingness.device.pool import start_gpu
+from reducer.budget import Budget
 from reducer.options import Options
 
 
 def run(arguments: argparse.Namespace, options: Options) -> int:
+    budget = Budget(arguments.started, options.time_limit)
     with start_gpu(options.jobs, options.device) as wait_for_gpu:
         # These take a while to import, which the first GPU worker can use to start.
         from reducer import pipeline, store
         from reducer.cli.check import print_bug
         from reducer.cli.inputs import load_case
         from reducer.cli.progress import show_progress
+        from reducer.engine.deadline import run_until
         from reducer.engine.size import size, unit
         from reducer.passes.schedule import schedule_for
 
-        case, options = load_case(arguments, options)
+        case, options = run_until(budget.end, partial(load_case, arguments, options))
         folder = arguments.output or Path(f"{Path(case.name).stem}.reduced")
         with store.locked(folder):
             try:
                 with show_progress(arguments.started) as watcher:
                     schedule_for(case)
-                    gpu = wait_for_gpu()
-                    result = pipeline.reduce_locked(case, options, folder, gpu, watcher, arguments.started)
+                    gpu = run_until(budget.end, wait_for_gpu)
+                    result = pipeline.reduce_locked(case, options, folder, gpu, watcher, budget)
             except pipeline.NothingToReduce as nothing:
                 print(f"reduce-nvptx: nothing to reduce in {case.name}", file=sys.stderr)
                 print_bug(nothing.bug, sys.stderr)
@@ -35,6 +39,8 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
                     error.add_note(
                         f"The best result so far is in {folder}; the same command goes on from there."
                     )
+                elif (folder / store.RESULT).exists():
+                    error.add_note(f"The earlier result stays in {folder}.")
                 raise
     bug = result.main.bug
     print(f"{bug.kind}, blame {bug.blame}: {bug.summary}")

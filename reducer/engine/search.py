@@ -100,7 +100,6 @@ class Sweep:
         )
 
     def _draw(self) -> bool:
-        self.trials.check_time()
         proposal = self.again.popleft() if self.again else next(self.queue, None)
         if proposal is None:
             self.is_exhausted = True

@@ -1,7 +1,6 @@
 """Tests candidates on a pool, each at most once, and keeps the smallest that was interesting."""
 
 import hashlib
-import math
 import time
 from collections.abc import Callable, Iterable
 from concurrent import futures
@@ -22,10 +21,6 @@ _TICK = 0.1
 _CACHE_ENTRIES = 200_000
 
 
-class OutOfTime(Exception):
-    """The time limit has passed.  The best case so far stands."""
-
-
 @dataclass
 class _Trial:
     case: Case
@@ -43,10 +38,9 @@ class Trials:
         case: Case,
         test: Test,
         pool: Pool,
-        deadline: float = math.inf,
         on_change: Callable[["Trials"], None] = lambda _: None,
     ) -> None:
-        self.test, self.pool, self.deadline = test, pool, deadline
+        self.test, self.pool = test, pool
         self.best, self.key = case, sort_key(case)
         self.count = 0
         """How many distinct candidates have been tested."""
@@ -66,7 +60,6 @@ class Trials:
 
     def start(self, case: Case, listener: Callable[[Verdict], None]) -> None:
         """Test `case`; `listener` hears the verdict from within this call or a later `wait`."""
-        self.check_time()
         digest = hashlib.blake2b(text.encode(case.text + repr(case.with_text(""))), digest_size=16).digest()
         if digest in self._rejected:
             listener(Verdict(False, self._rejected[digest]))
@@ -77,7 +70,6 @@ class Trials:
 
     def wait(self, timeout: float = _TICK) -> None:
         """Hand out the verdicts that have come, waiting at most `timeout` for the first."""
-        self.check_time()
         done, _ = futures.wait(self._flying, timeout, futures.FIRST_COMPLETED)
         for future in [each for each in self._flying if each in done]:
             self._land(future, self._flying.pop(future))
@@ -97,11 +89,6 @@ class Trials:
         self._flying.clear()
         self._on_change(self)
 
-    def change_test(self, test: Test) -> None:
-        self.test = test
-        self._flying.clear()
-        self._rejected.clear()
-
     def judge_all(self, cases: Iterable[Case]) -> list[Verdict]:
         verdicts: dict[int, Verdict] = {}
         listed = list(cases)
@@ -110,10 +97,6 @@ class Trials:
         while len(verdicts) < len(listed):
             self.wait()
         return [verdicts[index] for index in range(len(listed))]
-
-    def check_time(self) -> None:
-        if time.monotonic() > self.deadline:
-            raise OutOfTime
 
     def _submit(self, trial: _Trial) -> None:
         self._flying[self.pool.submit(partial(self.test, trial.case))] = trial

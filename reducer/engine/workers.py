@@ -69,11 +69,16 @@ def retry(task: Callable[[], T]) -> T:
     return task()
 
 
-def _settle(parent: int) -> None:
+def leave_signals_to(parent: int) -> None:
+    """Call in a forked child, which then ends with its parent."""
     scratch.die_with(parent)
-    # Otherwise a third of the interpreter's time goes in collecting garbage.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
     # Only the parent answers Ctrl-C.  A handler, unlike SIG_IGN, is not passed on to the programs we start.
     signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
+def _settle(parent: int) -> None:
+    leave_signals_to(parent)
+    # Otherwise a third of the interpreter's time goes in collecting garbage.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)

@@ -1,9 +1,10 @@
 """What the experiments share: their answers, their time, and that none of them can lose the report."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from enum import StrEnum
 from typing import TypeVar
@@ -45,21 +46,26 @@ def attempt(experiment: Callable[[], T]) -> T | None:
 
 
 class Bench:
-    """Runs experiments side by side, and starts none after its time is up."""
+    """Runs experiments side by side.  It starts none after `seconds`, and waits for none after `end`."""
 
-    def __init__(self, jobs: int, seconds: float) -> None:
-        self._jobs, self._deadline = jobs, time.monotonic() + seconds
+    def __init__(self, jobs: int, seconds: float, end: float = math.inf) -> None:
+        self._jobs, self._end = jobs, end
+        self._closing_time = min(time.monotonic() + seconds, end)
 
     @property
     def is_open(self) -> bool:
-        return time.monotonic() < self._deadline
+        return time.monotonic() < self._closing_time
 
     def map(self, experiment: Callable[[T], U], items: Iterable[T]) -> list[U | None]:
         """None for one that failed, or for which there was no time."""
+
+        def perform(item: T) -> U | None:
+            return attempt(lambda: experiment(item)) if self.is_open else None
+
         threads = ThreadPoolExecutor(self._jobs)
         try:
-            return list(
-                threads.map(lambda item: attempt(lambda: experiment(item)) if self.is_open else None, items)
-            )
+            started = [threads.submit(perform, item) for item in items]
+            done, _ = wait(started, None if math.isinf(self._end) else self._end - time.monotonic())
+            return [each.result() if each in done else None for each in started]
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

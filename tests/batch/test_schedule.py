@@ -8,7 +8,7 @@ import pytest
 from reducer.batch import jobs, schedule
 from reducer.batch.entry import Status
 from reducer.batch.state import State
-from reducer.batch.task import Stage
+from reducer.batch.task import Setback, Stage
 from reducer.options import Options
 
 
@@ -45,7 +45,7 @@ def run(sandbox, monkeypatch):
         listed = jobs.collect([sandbox.put(f"{name}.ptx") for name in names], None, state.folder)
         state.folder.mkdir()
         state.prepare()
-        batch = schedule.Batch(listed, state, Options(time_limit=time_limit), case_time_limit, print)
+        batch = schedule.Batch(listed, state, Options(time_limit=time_limit), case_time_limit, print, 0.0)
         batch.run(runner)
         return runner.turns, [entry.status for entry in batch.entries.values()]
 
@@ -69,3 +69,18 @@ def test_the_limit_for_a_case_covers_all_its_turns(run):
 
 def test_what_has_no_turn_waits(run):
     assert run(["a-9000", "b-10"], time_limit=50) == ([("a-9000", 50)], [Status.REDUCED, Status.WAITING])
+
+
+def test_a_case_whose_turn_was_too_short_for_a_result_gets_a_longer_one(run, monkeypatch):
+    collect = Pretender.collect
+
+    def needing_100_seconds(self, timeout):
+        if self.task.stage is Stage.REDUCE and (limit := self.task.options.time_limit) < 100:
+            self.now += limit
+            return [(self.task, Setback("the time ran out", is_out_of_time=True))]
+        return collect(self, timeout)
+
+    monkeypatch.setattr(Pretender, "collect", needing_100_seconds)
+    turns, statuses = run([f"{symptom}-100" for symptom in "abcdefgh"], time_limit=720)
+    assert turns
+    assert set(statuses) == {Status.REDUCED, Status.WAITING}

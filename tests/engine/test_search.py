@@ -11,11 +11,11 @@ from interestingness.bug import Verdict
 from interestingness.case import Case, Language
 from interestingness.errors import MachineFailure
 from reducer.engine.search import search
-from reducer.engine.trials import OutOfTime, Trials
+from reducer.engine.trials import Trials
 from reducer.engine.workers import Workers
 from reducer.passes.chunks import chunks
 from reducer.passes.edit import Change, Subject
-from tests.harness import InlinePool, shrink, trials_for
+from tests.harness import shrink, trials_for
 
 
 def words(count):
@@ -68,13 +68,6 @@ def test_a_repair_that_undoes_the_gain_does_not_go_round_for_ever():
     start = Case("t.c", "x != 12345", Language.C)
     best, tests = shrink(start, ((lambda _: [(Change(5, 10, "0"),)],),), lambda _: start, width=4)
     assert (best, tests) == (start, 1)
-
-
-def test_the_deadline_stops_it():
-    trials = Trials(words(5), lambda _: Verdict(True), InlinePool(), deadline=0)
-    with pytest.raises(OutOfTime):
-        search(trials, ((delete_words,),), Subject)
-    assert trials.best == words(5)
 
 
 def fail_once(mark, how, case):

@@ -1,0 +1,68 @@
+"""Stepping back.  The user's own condition is the bug, and each test supplies the dear check."""
+
+import pytest
+
+from interestingness.bug import Kind
+from interestingness.case import Case, Language
+from interestingness.errors import VerificationFailed
+from interestingness.loading import load
+from interestingness.symptoms import custom
+from reducer import pipeline
+from reducer.examiner import Examiner
+from reducer.options import Options
+from tests.batch.support import KERNEL
+
+
+@pytest.fixture
+def reduce(folder, monkeypatch):
+    def reduce(confirm, **options):
+        monkeypatch.setattr(custom, "confirm", lambda evidence, _: confirm(evidence.case), raising=False)
+        (folder / "k.ptx").write_text(KERNEL)
+        options = Options(jobs=2, test="grep -q popc", **options)
+        return pipeline.reduce(load(folder / "k.ptx"), options, folder / "out", None)
+
+    return reduce
+
+
+@pytest.mark.parametrize("time_limit", [None, 3600])
+def test_a_case_that_fails_the_dear_checks_is_shrunk_again_under_them(reduce, time_limit):
+    result = reduce(lambda case: None if "xor" in case.text else "no xor", time_limit=time_limit)
+    assert (result.complete, result.notes) == (True, ())
+    assert "xor" in result.ptx.case.text
+    assert "add.u32" not in result.ptx.case.text
+
+
+def test_a_second_failure_leaves_the_last_sound_case(reduce):
+    """Only the final bytes have their final name, so no candidate is warned."""
+    result = reduce(lambda case: "no xor" if case.name == "reduced.ptx" and "xor" not in case.text else None)
+    assert "xor" in result.ptx.case.text
+    (note,) = result.notes
+    assert note.endswith("this one was kept: reduced.ptx now fails otherwise: no xor")
+
+
+def test_dear_checks_that_the_input_fails_are_dropped_aloud(reduce, folder):
+    result = reduce(lambda _: "it is never content")
+    assert "xor" not in result.ptx.case.text
+    assert "its input fails them: it is never content" in " ".join(
+        (folder / "out/report.txt").read_text().split()
+    )
+
+
+def test_bytes_that_never_pass_are_no_result(reduce, folder):
+    with pytest.raises(VerificationFailed, match="the name"):
+        reduce(lambda case: "the name" if case.name == "reduced.ptx" else None)
+    assert not (folder / "out/result.json").exists()
+
+
+def test_another_link_error_is_not_the_bug():
+    def calling(name):
+        text = f"int {name} (void);\nint main (void) {{ return {name} () < 0; }}\n"
+        return Case("t.c", text, Language.C)
+
+    first, second = calling("getpagesize"), calling("getppid")
+    lab = pipeline.equip(first, Options(cc="gcc"), None)
+    bug = pipeline.check(first, Options(cc="gcc"), None)
+    assert bug.kind is Kind.LINK_ERROR
+    same, other = Examiner(bug, lab).examine([first, second])
+    assert same.bug.signature == bug.signature
+    assert "the link error is gone, or is another" in str(other)
