@@ -14,6 +14,7 @@ class Kind(StrEnum):
     JIT_CRASH = "jit-crash"
     INVALID_PTX = "invalid-ptx"
     ICE = "ice"
+    REJECTS_VALID = "rejects-valid"
     LINK_ERROR = "link-error"
     DUMP_SCAN = "dump-scan"
     CUSTOM = "custom"
@@ -41,6 +42,8 @@ class Limits:
     """Whether the program needs a device stack too large for workers to have side by side."""
     is_hasty: bool = False
     """Whether hangs are too many to try each again alone, which keeps every other worker waiting."""
+    confines_test: bool = False
+    """Whether `--test` is confined, as it may run a candidate that can touch files or processes."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,10 @@ class TooLarge(UserError):
     """The test is so large that a tool meets our limits of time or memory through no fault of its own."""
 
 
+class CannotConfine(UserError):
+    """The test could harm files or processes, and this machine has no means to stop it."""
+
+
 class MachineFailure(Exception):
     """The machine failed (out of memory, a full disk, a lost GPU).  Never a verdict, and never cached."""
 

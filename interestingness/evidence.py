@@ -157,9 +157,10 @@ class Evidence:
             except forwarding.NotForwarded:
                 assert self.build.executable
                 patience = limits.host + limits.jit + limits.run
-                outcome = forwarding.run_on_driver(
-                    self.build.executable, level, self.folder, patience * (1 + alone), self.environment
-                )
+                with gpu.borrow_card() as card:
+                    outcome = forwarding.run_on_driver(
+                        self.build.executable, level, patience * (1 + alone), {**self.environment, **card}
+                    )
             if outcome.ending is not Ending.HANG:
                 break
         return outcome

@@ -20,16 +20,16 @@ from interestingness.symptoms import list_symptoms
 from interestingness.text import squeeze
 from interestingness.toolchain.build import Status
 from interestingness.toolchain.wrapping import ADVICE
-from interestingness.user_test import object_to_user_test, require_runnable_test
+from interestingness.user_test import must_confine_test, object_to_user_test, require_runnable_test
 
 _WRAPPED = "It was built inside `declare target` by the offload compiler; a stand-alone one may differ."
-_MADE_UP_ALIAS = "alias definitions not supported"
 
 
 def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
     """Raises `UserError` for a file that cannot be tested, such as one that needs a missing GPU."""
     timeout = lab.timeout
-    with Evidence(case, lab, Limits(timeout, timeout, timeout, timeout, is_hasty=expects_hang)) as evidence:
+    limits = Limits(timeout, timeout, timeout, timeout, is_hasty=expects_hang)
+    with Evidence(case, lab, replace(limits, confines_test=must_confine_test(case, lab))) as evidence:
         _check_launch(evidence)
         require_runnable_test(evidence)
         if objection := object_to_user_test(evidence):
@@ -104,8 +104,6 @@ def _explain_absence(evidence: Evidence) -> Bug:
         if ADVICE in evidence.build.signature:
             raise MissingTool(f"{case.name}: {evidence.build.signature}")
         errors = [line for line in evidence.build.log.splitlines() if re.search("rror|sorry, ", line)][:5]
-        if _MADE_UP_ALIAS in evidence.build.signature and "alias" not in case.text:
-            errors.append("A GCC that builds with -fPIE makes such aliases itself; try `-- -fno-pie`.")
         raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
     absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"
     if not evidence.is_runnable or lab.kind not in (None, Kind.JIT_DIVERGENCE, Kind.WRONG_CODE):
@@ -120,9 +118,9 @@ def _explain_absence(evidence: Evidence) -> Bug:
         findings = evidence.interpretation.findings
         return Bug(Kind.NONE, Blame.TEST, "the test is at fault", reasons=(fault,), findings=findings)
     if not lab.gpu:
-        raise NeedsGpu(f"{case.name} needs a GPU: it shows no failure without one, and none was found")
+        raise NeedsGpu(f"{case.name} needs a GPU: it shows no failure without one, and there is none to use")
     if not any(outcome.launches for outcome in outcomes):
-        reason = "It launches no kernel, and a run that stays on the host never counts."
+        reason = f"It launches no kernel, so it is untested; it ends with {outcomes[0].describe_end()}."
         return Bug(Kind.NONE, Blame.UNKNOWN, "nothing ran on the GPU", reasons=(reason,), actual=outcomes[0])
     if failed is None:
         return Bug(Kind.NONE, Blame.UNKNOWN, f"{absent}: it passes on the GPU", actual=outcomes[0])
@@ -135,7 +133,8 @@ def _explain_absence(evidence: Evidence) -> Bug:
         )
     )
     blame = Blame.TEST if fails_on_host else Blame.UNKNOWN
-    return Bug(Kind.NONE, blame, f"it fails at every level ({failed})", reasons=(reason,), actual=failed)
+    summary = f"it fails at every level ({failed.describe_end()})"
+    return Bug(Kind.NONE, blame, summary, reasons=(reason,), actual=failed)
 
 
 def _needs_no_run(evidence: Evidence) -> bool:

@@ -40,7 +40,7 @@ def examine(path: Path, gpu: Gpu) -> str:
         with Evidence(case, equip(case, options, gpu)) as evidence:
             if not (evidence.build.executable and evidence.build.own):
                 return _LEFT_OUT
-            stock = run_on_driver(evidence.build.executable, 4, evidence.folder, _TIMEOUT, case.environment)
+            stock = run_on_driver(evidence.build.executable, 4, _TIMEOUT, evidence.environment)
     except UserError:
         return _LEFT_OUT
     if not (stock.launches and passes(case, stock)):

@@ -26,6 +26,7 @@ _KERNEL_STACK, _PROGRAM_STACK, _DEEP_STACK = 1 << 10, 4 << 10, 128 << 10
 """Bytes a thread.  The driver reserves them for every thread that the card can hold."""
 _CONTEXT_AND_BUFFERS = 1 << 30
 _EVENTS = 3
+_EXCLUSIVE_PROCESS = 3
 
 _ENDINGS = {
     **dict.fromkeys((710, 715, 719), Ending.ABORT),
@@ -35,6 +36,10 @@ _ENDINGS = {
 """The errors of a launch that are the program's doing.  All others are the machine's."""
 _PASSING_ERRORS = (1, 701)
 """After any other, the context is lost."""
+_HINTS = {
+    46: "; another process, or an MPS server, holds a card that takes one context",
+    803: "; its library and its kernel module differ, as after an upgrade without a reboot",
+}
 
 _HEAP_PROBE = f"""\
 .version 6.0
@@ -59,7 +64,7 @@ st.u64 [%out], %block;
 
 def _check(reply: tuple[Any, ...]) -> Any:
     if reply[0]:
-        raise MachineFailure(f"the CUDA driver failed with {reply[0].name}")
+        raise MachineFailure(f"the CUDA driver failed with {reply[0].name}{_HINTS.get(reply[0], '')}")
     return reply[1] if len(reply) == 2 else reply[1:]
 
 
@@ -86,6 +91,14 @@ class Cuda:
 
     def attach(self, ordinal: int) -> int:
         self.device = _check(cu.cuDeviceGet(ordinal))
+        # A driver that is too old for the question gives an error.
+        failed, uses_mps = cu.cuDeviceGetAttribute(
+            cu.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MPS_ENABLED, self.device
+        )
+        if uses_mps and not failed:
+            raise MachineFailure(
+                "it is shared through MPS, where a candidate's fault would end the others' work"
+            )
         _check(cu.cuDevicePrimaryCtxSetFlags(self.device, cu.CUctx_flags.CU_CTX_SCHED_BLOCKING_SYNC))
         self.context = _check(cu.cuDevicePrimaryCtxRetain(self.device))
         _check(cu.cuCtxSetCurrent(self.context))
@@ -161,7 +174,8 @@ class Cuda:
         major = _attribute(device, names.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
         minor = _attribute(device, names.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
         name = _check(cu.cuDeviceGetName(256, device)).partition(b"\0")[0].decode()
-        return Card(ordinal, name, f"sm_{major}{minor}")
+        mode = _attribute(device, names.CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)
+        return Card(ordinal, name, f"sm_{major}{minor}", mode == _EXCLUSIVE_PROCESS)
 
 
 _LIBC = ctypes.CDLL(None)

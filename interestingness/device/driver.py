@@ -18,6 +18,8 @@ class Card:
     ordinal: int
     name: str
     architecture: str
+    is_exclusive: bool = False
+    """In exclusive-process mode, a card takes one context."""
 
 
 class NoDevice(Exception):

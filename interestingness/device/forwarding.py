@@ -14,6 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from interestingness import process
+from interestingness.confinement import confined
 from interestingness.device import standin
 from interestingness.device.driver_api import ANSWERED_CALLS, Driver, NotForwarded
 from interestingness.device.host_program import offloading_environment, outcome_of, run_on_driver
@@ -46,6 +47,7 @@ def run_offloaded(
     program = executable.read_bytes()
     if needed := _SEES_THE_DRIVER.search(program):
         raise NotForwarded(f"it uses {needed[1].decode()}")
+    confined.require_confinement(executable)
     with _connect([executable], folder, offloading_environment(environment, level)) as link:
         driver = Driver(machine, link.caller, level, polls=b"\0acc_async_test" in program)
 
@@ -122,6 +124,6 @@ def _connect(command: Sequence[str | Path], folder: Path, environment: dict[str,
     with ours, theirs:
         ours.settimeout(_STALL_SECONDS)
         environment = standin.environment_for(theirs.fileno(), environment, folder, ANSWERED_CALLS)
-        with process.start(command, folder, environment=environment, keep=[theirs.fileno()]) as running:
+        with confined.start(command, folder, environment, keep=[theirs.fileno()]) as running:
             theirs.close()
             yield _Link(running, ours)

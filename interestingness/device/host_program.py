@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from interestingness import process, scratch, text
+from interestingness.confinement import confined
 from interestingness.device.statuses import OUT_OF_MEMORY, STATUSES
 from interestingness.errors import MachineFailure
 from interestingness.outcome import Ending, Outcome
@@ -56,7 +57,6 @@ def outcome_of(finished: process.Finished) -> Outcome:
 def run_on_driver(
     executable: Path,
     level: int,
-    folder: Path,
     timeout: float,
     environment: Mapping[str, str] | Iterable[tuple[str, str]] = (),
 ) -> Outcome:
@@ -66,15 +66,14 @@ def run_on_driver(
     host and kernels together; the JIT and the opening of the GPU have allowances of their own.
     """
     settings = {**offloading_environment(environment, level), "GOMP_DEBUG": "1"}
-    with scratch.folder() as private:
-        # That output holds all the PTX, which is more than `process` keeps of a stream.
-        log = private / "errors"
-        log.touch()
-        command: list[str | Path] = ["/bin/sh", "-c", 'exec "$0" 2>"$1"', executable, log]
-        with process.start(command, folder, environment=settings, memory=None) as running:
-            _wait(running, log, timeout + START_SECONDS)
-            finished = running.wait(0)
-        return read_run(replace(finished, errors=log.read_bytes()))
+    confined.require_confinement(executable)
+    with (
+        scratch.folder() as folder,
+        confined.start([executable], folder, settings, uses_gpu=True, memory=None) as running,
+    ):
+        _wait(running, timeout + START_SECONDS)
+        # That output holds all the PTX, which is more than `Finished` keeps of a stream.
+        return read_run(replace(running.wait(0), errors=running.read_all_errors()))
 
 
 def read_run(finished: process.Finished) -> Outcome:
@@ -108,12 +107,12 @@ def read_run(finished: process.Finished) -> Outcome:
     return outcome
 
 
-def _wait(running: process.Running, log: Path, timeout: float) -> None:
+def _wait(running: process.Running, timeout: float) -> None:
     ended = select.poll()
     ended.register(running.exited, select.POLLIN)
     started, allowed = time.monotonic(), timeout
     while (left := started + allowed - time.monotonic()) > 0 and not ended.poll(min(left, timeout) * 1000):
-        written = log.read_bytes()
+        written = running.read_all_errors()
         allowed = timeout + _jit_seconds(written) + JIT_SECONDS * _is_in_jit(written)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import pickle
 import select
 import socket
@@ -11,7 +12,9 @@ from collections.abc import Callable, Iterator
 from interestingness import process, scratch, text
 from interestingness.device.driver import NoDevice, may_have_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure, UserError
+from interestingness.errors import MachineFailure, MissingTool, UserError
+
+_log = logging.getLogger(__name__)
 
 SPARES = 2
 """Workers beyond the number of clients, to stand in while one that a trap or hang has cost is replaced."""
@@ -20,8 +23,13 @@ _JIT_CACHE_BYTES = 128 << 20
 
 
 @contextlib.contextmanager
-def start_gpu(workers: int, device: str | None = None) -> Iterator[Callable[[], Gpu | None]]:
-    """Start the workers in the background, and give a function that waits for the first."""
+def start_gpu(
+    workers: int, device: str | None = None, hear: Callable[[str], None] = _log.warning
+) -> Iterator[Callable[[], Gpu | None]]:
+    """Start the workers in the background, and give a function that waits for the first.
+
+    A GPU that cannot be used is as good as none, unless `device` asked for it; `hear` is told why.
+    """
     if not may_have_gpu():
         if device is not None:
             raise UserError(f"--device {device}: there is no NVIDIA driver (libcuda.so.1)")
@@ -41,7 +49,18 @@ def start_gpu(workers: int, device: str | None = None) -> Iterator[Callable[[], 
         with process.start(
             command, folder, environment=environment, memory=None, keep=[theirs.fileno()]
         ) as child:
-            yield functools.cache(functools.partial(_await_first, ours, child))
+
+            @functools.cache
+            def wait() -> Gpu | None:
+                try:
+                    return _await_first(ours, child)
+                except (MachineFailure, MissingTool) as failure:
+                    if device is not None:
+                        raise
+                    hear(f"The GPU cannot be used: {failure}.")
+                    return None
+
+            yield wait
 
 
 @contextlib.contextmanager

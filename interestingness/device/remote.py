@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from interestingness.bug import Limits
+from interestingness.device.locks import ContextLock
 from interestingness.device.worker import JIT_OVERRAN, KERNEL_OVERRAN
 from interestingness.errors import MachineFailure
 from interestingness.machine import Dimensions, Machine
@@ -42,6 +43,18 @@ class Gpu:
     architecture: str
     ordinals: tuple[int, ...] = (0,)
     is_real: bool = True
+    is_exclusive: bool = False
+    """Whether a card takes only one context at a time."""
+
+    @contextlib.contextmanager
+    def borrow_card(self) -> Iterator[dict[str, str]]:
+        """Let a program open the first card itself, with the environment that this gives."""
+        visible, ordinal = os.environ.get("CUDA_VISIBLE_DEVICES"), self.ordinals[0]
+        with contextlib.ExitStack() as stack:
+            if self.is_exclusive:
+                lock = stack.enter_context(contextlib.closing(ContextLock(self.folder, ordinal)))
+                stack.enter_context(lock.held(alone=True))
+            yield {"CUDA_VISIBLE_DEVICES": visible.split(",")[ordinal] if visible else str(ordinal)}
 
     @contextlib.contextmanager
     def open(self, limits: Limits, alone: bool = False) -> Iterator[Machine]:

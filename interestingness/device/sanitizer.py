@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from interestingness import execution, process, scratch, text
+from interestingness.confinement import confined
 from interestingness.device.driver import find_driver
 from interestingness.device.host_program import offloading_environment
 from interestingness.device.remote import Gpu
@@ -33,32 +34,35 @@ def sanitize(
     """What the tools find in a run at `level`."""
     if not (gpu and describe(gpu)):
         return frozenset()
-    with scratch.folder() as folder:
-        text.write(folder / "image", build.image)
-        runner = [sys.executable, "-P", "-m", __name__, str(gpu.ordinals[0]), str(level)]
-        variables = {**offloading_environment(environment, level), **process.python_environment()}
+    variables = offloading_environment(environment, level)
+    if build.executable:
+        confined.require_confinement(build.executable)
+        program: list[str | Path] = [build.executable]
+    else:
+        program = [sys.executable, "-P", "-m", __name__, str(level)]
+        variables |= process.python_environment()
+    # By default the tool talks to its child over a socket, which a confined program cannot connect.
+    variables["NV_COMPUTE_SANITIZER_LOCAL_CONNECTION_OVERRIDE"] = "named-pipes"
 
-        def finds(tool: str) -> bool:
-            command: list[str | Path] = [
-                _PROGRAM,
-                "--tool",
-                tool,
-                *([build.executable] if build.executable else runner),
-            ]
-            finished = process.run(command, folder, timeout, environment=variables, memory=None)
-            return bool(re.search(_TOOLS[tool][0], text.decode(finished.output + finished.errors)))
+    def finds(tool: str) -> bool:
+        command = [shutil.which(_PROGRAM) or _PROGRAM, "--tool", tool, *program]
+        with scratch.folder() as folder, gpu.borrow_card() as card:
+            text.write(folder / "image", build.image)
+            with confined.start(command, folder, variables | card, uses_gpu=True, memory=None) as running:
+                finished = running.wait(timeout)
+        return bool(re.search(_TOOLS[tool][0], text.decode(finished.output + finished.errors)))
 
-        with ThreadPoolExecutor(len(_TOOLS)) as threads:
-            found = list(threads.map(finds, _TOOLS))
+    with ThreadPoolExecutor(len(_TOOLS)) as threads:
+        found = list(threads.map(finds, _TOOLS))
     return frozenset(
         meaning for (_, meaning), is_found in zip(_TOOLS.values(), found, strict=True) if is_found
     )
 
 
-def _run_once(ordinal: int, level: int) -> None:
+def _run_once(level: int) -> None:
     """Run the file `image` in this very process, where the sanitizer can watch."""
     driver, image = find_driver()(), text.read(Path("image"))
-    driver.attach(ordinal)
+    driver.attach(0)
     with driver.session(deep_stack=False) as machine:
         if launch := find_launch(image):
             execution.run_kernel(machine, image, launch, level)
@@ -67,4 +71,4 @@ def _run_once(ordinal: int, level: int) -> None:
 
 
 if __name__ == "__main__":
-    _run_once(*map(int, sys.argv[1:]))
+    _run_once(int(sys.argv[1]))

@@ -21,6 +21,7 @@ from pathlib import Path
 from interestingness import scratch
 from interestingness.device import worker
 from interestingness.device.driver import STAND_IN, Card, Driver, NoDevice, find_driver
+from interestingness.device.locks import CardLock, ContextLock
 from interestingness.device.remote import Gpu, socket_path
 from interestingness.errors import MachineFailure, UserError
 
@@ -143,12 +144,16 @@ class Supervisor:
                 driver = self.driver()
                 cards = choose_cards(driver.cards, self.wanted)
                 ordinal = cards[0].ordinal if ordinal is None else ordinal
+                gpu = self._describe(driver, cards)
+                context = ContextLock(self.folder, ordinal) if gpu.is_exclusive else None
+                if context:
+                    context.take_for_life()
                 further = driver.attach(ordinal)
             except (NoDevice, UserError, MachineFailure) as error:
                 theirs.send(error)
             else:
-                theirs.send((self._describe(driver, cards), ordinal, further))
-                worker.serve(driver, self.listener, worker.CardLock(self.folder, ordinal))
+                theirs.send((gpu, ordinal, 0 if context else further))
+                worker.serve(driver, self.listener, CardLock(self.folder, ordinal), context)
         except BaseException:
             sys.excepthook(*sys.exc_info())
         finally:
@@ -157,7 +162,10 @@ class Supervisor:
     def _describe(self, driver: Driver, cards: list[Card]) -> Gpu:
         name, architecture, is_real = cards[0].name, cards[0].architecture, not os.environ.get(STAND_IN)
         ordinals = tuple(card.ordinal for card in cards)
-        return Gpu(self.folder, name, driver.version, driver.cuda, architecture, ordinals, is_real)
+        is_exclusive = any(card.is_exclusive for card in cards)
+        return Gpu(
+            self.folder, name, driver.version, driver.cuda, architecture, ordinals, is_real, is_exclusive
+        )
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ The client learns from the signal what happened.
 """
 
 import contextlib
-import fcntl
 import os
 import signal
 import socket
@@ -13,11 +12,11 @@ import threading
 import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 from interestingness.bug import Limits
 from interestingness.device.driver import Driver
+from interestingness.device.locks import CardLock, ContextLock
 from interestingness.errors import MachineFailure, UserError
 from interestingness.machine import Machine
 from interestingness.outcome import Stopped
@@ -33,46 +32,32 @@ _DISARMING = threading.Lock()
 """Keeps a launch from ending between the look at it and the kill, which would then hit a later call."""
 
 
-class CardLock:
-    """Shared by ordinary launches, and exclusive for one that must have the card to itself."""
-
-    def __init__(self, folder: Path, ordinal: int) -> None:
-        self._turnstile, self._card = (
-            os.open(folder / f"{name}-{ordinal}", os.O_CREAT | os.O_RDWR) for name in ("turnstile", "card")
-        )
-
-    @contextlib.contextmanager
-    def held(self, alone: bool) -> Iterator[None]:
-        # Without the turnstile, a stream of shared holders would starve the exclusive one.
-        fcntl.flock(self._turnstile, fcntl.LOCK_EX)
-        fcntl.flock(self._card, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
-        fcntl.flock(self._turnstile, fcntl.LOCK_UN)
-        try:
-            yield
-        finally:
-            fcntl.flock(self._card, fcntl.LOCK_UN)
-
-
-def serve(driver: Driver, listener: socket.socket, lock: CardLock) -> None:
-    """Return when this process is no longer fit to serve."""
+def serve(driver: Driver, listener: socket.socket, lock: CardLock, context: ContextLock | None) -> None:
+    """Return when this process is no longer fit to serve, or another waits for the card's only `context`."""
     threading.Thread(target=_watch, args=[driver], daemon=True).start()
+    listener.settimeout(_TICK if context else None)
     while not driver.is_spent():
-        with (
-            Connection(listener.accept()[0].detach()) as client,
-            contextlib.suppress(EOFError, ConnectionError),
-        ):
-            client.send(os.getpid())
-            limits, alone = client.recv()
-            with driver.session(limits.deep_stack) as machine:
-                session = Session(machine, limits, lock, alone or limits.deep_stack)
-                while True:
-                    try:
-                        reply = session.call(*client.recv())
-                    except (Stopped, KeyError, UserError, MachineFailure) as error:
-                        reply = error
-                    client.send(reply)
-                    if isinstance(reply, MachineFailure):
-                        return
+        with contextlib.suppress(EOFError, ConnectionError, TimeoutError):
+            with Connection(listener.accept()[0].detach()) as client:
+                _answer(client, driver, lock)
+            # Only a failure of the machine ends the answers before the client does.
+            return
+        if context and context.is_awaited():
+            return
+
+
+def _answer(client: Connection, driver: Driver, lock: CardLock) -> None:
+    client.send(os.getpid())
+    limits, alone = client.recv()
+    with driver.session(limits.deep_stack) as machine:
+        session = Session(machine, limits, lock, alone or limits.deep_stack)
+        reply = None
+        while not isinstance(reply, MachineFailure):
+            try:
+                reply = session.call(*client.recv())
+            except (Stopped, KeyError, UserError, MachineFailure) as error:
+                reply = error
+            client.send(reply)
 
 
 def _watch(driver: Driver) -> None:

@@ -32,6 +32,9 @@ def detect(evidence: Evidence) -> Bug | None:
         return None
     if signature.startswith("cannot find -l") and not _links_on_host(evidence):
         raise MissingTool(f"{evidence.case.name} needs a library that is not installed: {signature}")
+    if flag := _find_missing_library(evidence, signature):
+        reason = f"It links once the device gets that library; add `-- {flag}`."
+        return Bug(Kind.NONE, Blame.TEST, f"it lacks {flag}: {signature}", reasons=(reason,))
     if not _links_on_host(evidence):
         blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
     elif cause := _find_other_cause(evidence.case, signature):
@@ -70,6 +73,18 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
 
 def _links_on_host(evidence: Evidence) -> bool:
     return not evidence.is_ptx and evidence.host.outcome is not None
+
+
+def _find_missing_library(evidence: Evidence, signature: str) -> str | None:
+    """The flag for a library that comes with the compiler, and without which the case does not link."""
+    if evidence.is_ptx or not signature.startswith("unresolved symbol "):
+        return None
+    compiler = evidence.lab.compiler
+    for library in compiler.find_device_libraries(signature.split()[-1]):
+        case = compiler.with_device_flags(evidence.case, [library])
+        if evidence.variant(case).build.status is Status.BUILT:
+            return case.flags[-1]
+    return None
 
 
 def _find_other_cause(case: Case, signature: str) -> str | None:

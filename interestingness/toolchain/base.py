@@ -34,6 +34,8 @@ NO_VERIFY = "-Wa,--no-verify"
 """Keeps nvptx-none-as from running whichever ptxas is on PATH: the PTX is judged later."""
 
 _COMPILERS_PROPER = {Language.C: "cc1", Language.CXX: "cc1plus", Language.FORTRAN: "f951"}
+_ALWAYS_LINKED = ("libc", "libg", "libgcc", "libgomp")
+"""Where naming one of these helps, the driver has put them in the wrong order."""
 _DUMP = re.compile(r".*\.(\d+[tirl]\.[\w.+-]+|s|su|ci)")
 
 
@@ -129,6 +131,14 @@ class Toolchain(ABC):
         """The environment in which a host program finds this compiler's shared libraries."""
         folders = [find_runtime_folder(self.host_driver), os.environ.get("LD_LIBRARY_PATH")]
         return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, folders))}
+
+    def find_device_libraries(self, symbol: str) -> list[str]:
+        """The `-l` flags of the optional libraries for nvptx that define this symbol."""
+        libc = locate(self._device_driver(), "-print-file-name=libc.a")
+        definition = text.encode(f" DEF: {symbol}\n")
+        archives = sorted(libc.parent.glob("lib*.a")) if libc else []
+        optional = [path for path in archives if path.stem not in _ALWAYS_LINKED]
+        return [f"-l{path.stem[3:]}" for path in optional if definition in path.read_bytes()]
 
     def with_device_flags(self, case: Case, flags: Words | list[str]) -> Case:
         """The case, with these flags given last to the compiler that writes the PTX."""

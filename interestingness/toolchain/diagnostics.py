@@ -16,6 +16,9 @@ _UNRESOLVED = re.compile(r"^unresolved symbol (\S+)|undefined reference to [`'](
 _LINKER_ERROR = re.compile(r"(multiple definition of .*?'|(?:cannot find|error opening) [^\s:]+)")
 _OUT_OF_MEMORY = re.compile(r"^(?:virtual memory exhausted|\S*: out of memory allocating)", re.M)
 
+BREAKS_THE_OFFLOADING_RULES = re.compile(r"declare target|in offloaded code|in target region|'requires'")
+"""Errors in the source that only the offload compiler is in a place to see."""
+
 _REPORTING_FRAMES = re.compile(r"crash_signal|internal_error|fancy_abort|diagnostic|_?_?fatal_insn|__libc_")
 _SOURCE_ERROR = re.compile(r"^\S.*?:\d+:(?:\d+:)? error: |^Error: ", re.M)
 _VERIFIERS = re.compile(r"verif|extract_|final_scan_insn|reload|lra|spill")

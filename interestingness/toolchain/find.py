@@ -28,6 +28,7 @@ __all__ = ["Toolchain", "find_toolchain", "installed_toolchains"]
 
 DRIVERS = {Language.C: "gcc", Language.CXX: "g++", Language.FORTRAN: "gfortran"}
 _LANGUAGE_NAMES = {Language.C: "C", Language.CXX: "C++", Language.FORTRAN: "Fortran"}
+_OFFLOAD_PACKAGE = "gcc-offload-nvptx"
 _DRIVER_NAME = re.compile(r"(.*?)(xgcc|xg\+\+|gcc|g\+\+|gfortran|c\+\+|cc)(-[\d.]+)?")
 
 
@@ -42,9 +43,7 @@ def find_toolchain(case: Case, cc: str | None = None) -> Toolchain:
     """Raises `UserError`, saying what to install or pass, where nothing can build the case."""
     toolchain = _open_named(cc, case) if cc else next(_search(case), None)
     if toolchain is None:
-        packages = "gcc-12-offload-nvptx" + f" {DRIVERS[case.language]}-12" * (
-            case.language is not Language.C
-        )
+        packages = " ".join(dict.fromkeys(("gcc", DRIVERS[case.language], _OFFLOAD_PACKAGE)))
         raise MissingTool(
             f"no GCC that builds {_LANGUAGE_NAMES[case.language]} for nvptx was found; "
             f"install one (sudo apt-get install {packages}), or name yours with --cc"
@@ -192,6 +191,6 @@ def _equip(toolchain: Standalone, case: Case) -> Standalone:
     if is_linked(case):
         raise MissingTool(
             f"{toolchain.name} has no libgcc, newlib or crt0.o to link with; build them (make), "
-            "or install some to borrow (sudo apt-get install gcc-12-offload-nvptx libnewlib-dev)"
+            f"or install some to borrow (sudo apt-get install {_OFFLOAD_PACKAGE})"
         )
     return toolchain

@@ -1,20 +1,20 @@
 /* Linked into each guarded build for the host.  It notes what UBSan's checks and the golden checks see
-   in the file "guards.log", a line each, and lets the program go on.  With these handlers the host
+   in an inherited file, a line each, and lets the program go on.  With these handlers the host
    needs no libubsan, and a build starts faster.  It includes no header, as the host may have none.  */
 
-extern int open (const char *, int, ...), dprintf (int, const char *, ...);
+extern int atoi (const char *), dprintf (int, const char *, ...);
 extern int setvbuf (void *, char *, int, __SIZE_TYPE__);
 extern char *getenv (const char *);
 extern void _exit (int), *stdout;
 
-enum { APPEND = 02101 /* O_WRONLY | O_CREAT | O_APPEND */, UNBUFFERED = 2, SITES = 4096, WIDEST = 32 };
+enum { UNBUFFERED = 2, SITES = 4096, WIDEST = 32 };
 
 static int log_file, observing;
 
 __attribute__ ((constructor (101))) static void
 start (void)
 {
-  log_file = open ("guards.log", APPEND, 0600);
+  log_file = atoi (getenv ("REDUCE_NVPTX_NOTES") ?: "-1");
   observing = getenv ("REDUCE_NVPTX_OBSERVING") != 0;
   if (observing)
     setvbuf (stdout, 0, UNBUFFERED, 0);

@@ -9,17 +9,18 @@ from pathlib import Path
 
 from interestingness import scratch, text
 from interestingness.case import Case, Language
+from interestingness.confinement.reach import find_reach
 from interestingness.outcome import Ending, Outcome
 from interestingness.toolchain import complaints, golden, native
 from interestingness.toolchain.base import Toolchain
 from interestingness.toolchain.build import Failed, Status
 from interestingness.toolchain.checks import find_checks
 from interestingness.toolchain.complaints import CRASH, DOUBT, ERROR, FAULTS, LINK_ERROR
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Words, knows, locate
-from interestingness.toolchain.sources import is_linked
+from interestingness.toolchain.driver import QUESTION_TIMEOUT, Job, Step, Words, knows, locate
+from interestingness.toolchain.sources import is_linked, write_sources
 from interestingness.toolchain.variation import varies
 
-__all__ = ["HostRun", "check_syntax", "may_use_unset", "observe", "run_on_host", "varies"]
+__all__ = ["HostRun", "check_syntax", "find_reach_of", "may_use_unset", "observe", "run_on_host", "varies"]
 
 _ANALYSER_SECONDS = 5.0
 _PATTERN = "-ftrivial-auto-var-init=pattern"
@@ -113,6 +114,19 @@ def may_use_unset(case: Case, toolchain: Toolchain, folder: Path) -> bool:
     with contextlib.suppress(Failed):
         native.compile_only(case, toolchain, job, ["-O0", "-fanalyzer"])
     return "[-Wanalyzer-use-of-uninitialized-value]" in job.log
+
+
+def find_reach_of(case: Case, toolchain: Toolchain, folder: Path, timeout: float) -> str | None:
+    """A function by which the program can touch files or processes.  One that the host cannot compile may."""
+    if not toolchain.host_driver:
+        return None
+    job = Job(folder, timeout)
+    write_sources(case, folder)
+    try:
+        job.run(Step(tuple(native.make_command(case, toolchain, ["-w", "-O0", "-r", "-o", "whole.o"]))))
+    except Failed:
+        return "functions that cannot be listed"
+    return find_reach(folder / "whole.o")
 
 
 def observe(case: Case, toolchain: Toolchain, timeout: float) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from interestingness import process, scratch
 from interestingness.case import Case, Language, Model
+from interestingness.confinement import confined
 from interestingness.outcome import Ending, Outcome
 from interestingness.toolchain import hostlink
 from interestingness.toolchain.base import OUTPUT, Toolchain
@@ -88,23 +89,21 @@ def run(
     environment: Mapping[str, str] | None = None,
     sanitized: bool = False,
 ) -> Outcome:
-    """Run what `build` left, in the job's folder and with a time limit of its own."""
-    (job.folder / NOTES).write_bytes(b"")
+    """Run what `build` left, with the job's time limit anew.  guards.c fills the file NOTES."""
     own = {
         name: value for name, value in case.environment if not name.startswith(("ACC_DEVICE", "OMP_TARGET"))
     }
-    finished = process.run(
-        [f"./{OUTPUT}"],
-        job.folder,
-        job.timeout,
-        environment={
-            **_ENVIRONMENT,
-            **own,
-            **toolchain.find_libraries(),
-            **(environment or {}),
-        },
-        memory=None if sanitized else process.MEMORY_LIMIT,
-    )
+    settings = {**_ENVIRONMENT, **own, **toolchain.find_libraries(), **(environment or {})}
+    memory = None if sanitized else process.MEMORY_LIMIT
+    confined.require_confinement(job.folder / OUTPUT)
+    with scratch.folder() as folder, (job.folder / NOTES).open("wb") as notes:
+        # The program may print its own name, which must be the same in every run.
+        (folder / OUTPUT).symlink_to(job.folder / OUTPUT)
+        settings["REDUCE_NVPTX_NOTES"] = str(notes.fileno())
+        with confined.start(
+            [f"./{OUTPUT}"], folder, settings, memory=memory, keep=[notes.fileno()]
+        ) as running:
+            finished = running.wait(job.timeout)
     outcome = Outcome(Ending.EXIT, output=finished.output, errors=finished.errors, seconds=finished.seconds)
     if finished.timed_out:
         return replace(outcome, ending=Ending.HANG)

@@ -15,6 +15,7 @@ from interestingness import text
 from interestingness.case import Case
 from interestingness.toolchain.base import NO_VERIFY, OUTPUT
 from interestingness.toolchain.build import Build, Failed, Status
+from interestingness.toolchain.diagnostics import BREAKS_THE_OFFLOADING_RULES
 from interestingness.toolchain.driver import REQUIREMENTS_VARIABLE, Job, Step, Words, is_device_flag, knows
 from interestingness.toolchain.linking import run_steps
 from interestingness.toolchain.sources import (
@@ -50,7 +51,7 @@ _FLOATS = "the host's floating-point types"
 _ARTEFACTS = {
     _FLOATS: re.compile(r"unsupported \(mode|unsupported mode"),
     "the host's way of returning structures": re.compile(r"tree-nrv\.c"),
-    "what `declare target` forbids": re.compile(r"declare target|in offloaded code|in target region"),
+    "what `declare target` forbids": BREAKS_THE_OFFLOADING_RULES,
     "the host's C library headers": re.compile(
         r"unresolved symbol (?:__(?:assert_fail|errno_location|ctype_\w+_loc|isoc\d+_\w+|\w+_chk|sigsetjmp)"
         r"|_setjmp|std(?:in|out|err))$"

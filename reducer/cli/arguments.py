@@ -17,6 +17,7 @@ KINDS = (
     "jit-crash",
     "invalid-ptx",
     "ice",
+    "rejects-valid",
     "link-error",
     "dump-scan",
     "custom",

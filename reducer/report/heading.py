@@ -17,6 +17,7 @@ _KEYWORDS = {
     Kind.JIT_DIVERGENCE: "wrong-code",
     Kind.WRONG_CODE: "wrong-code",
     Kind.INVALID_PTX: "assemble-failure",
+    Kind.REJECTS_VALID: "rejects-valid",
     Kind.LINK_ERROR: "link-failure",
     Kind.DUMP_SCAN: "missed-optimization",
 }

@@ -132,7 +132,11 @@ def _name_witnesses(bug: Bug) -> tuple[str, str]:
 def _quote_message(evidence: Evidence, bug: Bug) -> str:
     if bug.actual and bug.actual.ending is Ending.JIT_ERROR:
         log = bug.actual.detail
-    elif bug.kind in (Kind.ICE, Kind.LINK_ERROR) and not bug.failing and bug.signature != COMPILER_HANG:
+    elif (
+        bug.kind in (Kind.ICE, Kind.REJECTS_VALID, Kind.LINK_ERROR)
+        and not bug.failing
+        and bug.signature != COMPILER_HANG
+    ):
         log = evidence.build.log.replace(f"{evidence.folder}/", "")
     else:
         log = bug.actual.errors.decode(errors="replace") if bug.actual else ""

@@ -69,7 +69,7 @@ def test_a_missing_compiler_comes_with_the_command_that_installs_it(folder):
         (tools / name).symlink_to(f"/bin/{name}")
     environment = {**os.environ, "PATH": str(tools)}
     assert_refused(
-        folder, 2, "apt-get install gcc-12-offload-nvptx", EXAMPLES / "jit/crash.c", env=environment
+        folder, 2, "apt-get install gcc gcc-offload-nvptx", EXAMPLES / "jit/crash.c", env=environment
     )
 
 

@@ -80,7 +80,7 @@ def test_the_examples_end_as_on_the_real_driver(gpu, folder, name):
         for _ in range(3):
             outcomes.append(forwarded(gpu, executable, level, folder))
             times.append(time.monotonic())
-        stock = run_on_driver(executable, level, folder, 30)
+        stock = run_on_driver(executable, level, 30)
         times.append(time.monotonic())
         spans = [f"{end - start:.3f}" for start, end in itertools.pairwise(times)]
         print(name, f"-O{level}", stock, "forwarded thrice, then stock:", spans, repr(outcomes[-1]))
@@ -96,7 +96,7 @@ def test_the_examples_end_as_on_the_real_driver(gpu, folder, name):
 def test_every_ending_is_the_real_drivers(gpu, folder, mode, ending):
     executable = build(folder, "a.c", ENDINGS, "-O1", "-fopenacc")
     ours = forwarded(gpu, executable, 4, folder, {"MODE": str(mode)})
-    stock = run_on_driver(executable, 4, folder, 30, {"MODE": str(mode)})
+    stock = run_on_driver(executable, 4, 30, {"MODE": str(mode)})
     assert (ours, ours.launches, ours.ending) == (stock, stock.launches, ending), f"{ours!r}\n{stock!r}"
     assert ours.errors.splitlines()[:3] == stock.errors.splitlines()[:3], f"{ours!r}\n{stock!r}"
 

@@ -66,5 +66,5 @@ def test_a_failure_of_the_machine_is_no_outcome(log):
 
 def test_a_run_without_offloading_has_no_launches(folder):
     source = '#include <stdio.h>\nint main (void) { fputs ("mine\\n", stderr); return 3; }'
-    outcome = run_on_driver(build(folder, "a b.c", source, "-fopenmp"), 0, folder, 30)
+    outcome = run_on_driver(build(folder, "a b.c", source, "-fopenmp"), 0, 30)
     assert (outcome, outcome.launches, outcome.errors) == (Outcome(Ending.EXIT, 3), 0, b"mine\n")

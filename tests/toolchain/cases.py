@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -11,6 +12,7 @@ from interestingness.toolchain.find import find_toolchain
 from interestingness.toolchain.sources import write_sources
 
 STANDALONE = os.environ.get("NVPTX_CC") or shutil.which("nvptx-none-gcc")
+MAJOR = int(subprocess.check_output(["gcc", "-dumpversion"]).split(b".")[0])
 GCC16 = os.environ.get("GCC16")
 
 needs_standalone = pytest.mark.skipif(not STANDALONE, reason="set NVPTX_CC to a stand-alone nvptx compiler")

@@ -22,7 +22,7 @@ def test_a_bare_machine_is_told_what_to_install(folder, monkeypatch, capsys):
     monkeypatch.setenv("PATH", str(folder))
     assert doctor.run(argparse.Namespace(json=False), Options()) == 2
     printed = capsys.readouterr().out
-    assert "apt-get install gcc-12-offload-nvptx" in printed
+    assert "apt-get install gcc gcc-offload-nvptx" in printed
     assert "apt-get install cvise" in printed
 
 

@@ -14,6 +14,7 @@ from tests.toolchain.cases import (
     ACC,
     ACC_FORTRAN,
     GCC16,
+    MAJOR,
     STANDALONE,
     build,
     c,
@@ -28,7 +29,7 @@ from tests.toolchain.cases import (
 
 def test_a_missing_compiler_names_its_packages(folder, monkeypatch):
     monkeypatch.setenv("PATH", str(folder))
-    with pytest.raises(MissingTool, match="apt-get install gcc-12-offload-nvptx gfortran-12"):
+    with pytest.raises(MissingTool, match="apt-get install gcc gfortran gcc-offload-nvptx"):
         find_toolchain(fortran(ACC_FORTRAN, "-fopenacc"))
 
 
@@ -67,7 +68,7 @@ def test_a_comment_or_an_empty_asm_needs_no_stand_alone_compiler():
 
 
 def test_cc_finds_the_driver_for_the_language():
-    assert find_toolchain(fortran(ACC_FORTRAN, "-fopenacc"), "gcc-12").name == "gfortran-12"
+    assert find_toolchain(fortran(ACC_FORTRAN, "-fopenacc"), f"gcc-{MAJOR}").name == f"gfortran-{MAJOR}"
 
 
 @needs_gcc11

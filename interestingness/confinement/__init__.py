@@ -1,0 +1,1 @@
+"""Keeps a mutated program from harming the machine, and from seeing the user's secrets."""
