@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from interestingness.bug import Bug, Limits
 from interestingness.comparison import agree
+from interestingness.errors import TooLarge
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import Ending, Outcome
 
@@ -112,6 +113,11 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
 
     limits = replace(evidence.limits, run=min(_LEAST_RUN, timeout))
     outcomes = run_all(limits)
+    if any(outcome.ending is Ending.JIT_HANG for outcome in outcomes):
+        needed = _allow_for_slow_jit(evidence, outcomes)
+        if needed > limits.jit:
+            limits = replace(limits, jit=needed)
+            outcomes = run_all(limits)
     overran = [level for level, each in zip(levels, outcomes, strict=True) if each.ending is Ending.HANG]
     # No other level says how long -O0 needs: a loop that they drop may take it any time.
     needed = timeout if 0 in overran and not limits.is_hasty else measure(outcomes, 0)
@@ -127,3 +133,14 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
     run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
     return replace(limits, run=run, jit=jit, is_hasty=hangs), outcomes
+
+
+def _allow_for_slow_jit(evidence: Evidence, outcomes: list[Outcome]) -> float:
+    """A program's libraries can take the JIT long.  It hangs only if far slower than at another level."""
+    finished = [outcome.jit_seconds for outcome in outcomes if outcome.ending is not Ending.JIT_HANG]
+    if not finished:
+        raise TooLarge(
+            f"NVIDIA's compiler needs more than {evidence.limits.jit:.0f} s for {evidence.case.name} "
+            "and its libraries, at every level; give a longer --timeout"
+        )
+    return _HEADROOM * max(finished)

@@ -32,7 +32,7 @@ _LEFT_OUT = "left out: it does not offload and pass with stock tools"
 
 
 def examine(path: Path, gpu: Gpu) -> str:
-    options = Options(timeout=_TIMEOUT)
+    options = Options()
     try:
         case = load(path)
         if case.model is Model.PLAIN or case.action != "run":

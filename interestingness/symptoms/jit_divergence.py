@@ -168,6 +168,8 @@ def _describe(evidence: Evidence, samples: Samples, expected: Outcome) -> Bug:
 
 
 def _blame(evidence: Evidence, agreeing: list[str], bug: Bug) -> tuple[Blame, str]:
+    if bug.actual and bug.actual.ending in (Ending.JIT_HANG, Ending.JIT_CRASH):
+        return Blame.JIT, "The JIT fails before anything runs, so no fault of the program's can be the cause."
     if fault := running.find_test_fault(evidence):
         return Blame.TEST, fault
     if verdict := running.blame_undefined_ptx(evidence):
