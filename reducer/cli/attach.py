@@ -5,11 +5,12 @@ import os
 import sys
 from pathlib import Path
 
+from interestingness import text
 from interestingness.errors import UserError
 from reducer.options import Options
 from reducer.report import names
 from reducer.report.bugzilla import Server, endpoint
-from reducer.report.parcel import Parcel, read_parcel
+from reducer.report.parcel import Parcel, make_visible, read_parcel
 
 GCC_BUGZILLA = "https://gcc.gnu.org/bugzilla"
 
@@ -31,17 +32,28 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
 
 
 def _show(parcel: Parcel, url: str, bug: int | None) -> None:
-    print(parcel.description.rstrip(), end="\n\n")
-    if bug is None:
-        print(f"The text above will be filed as a new, public bug at {url}")
-        print(f"  Summary:   {parcel.summary}")
-        print(f"  Component: {parcel.product}/{parcel.component}, version {parcel.version}")
-        print(f"  Keywords:  {', '.join(parcel.keywords) or 'none'}")
-    else:
-        print(f"The text above will be a comment on bug {bug} at {url}")
-    print("with these attachments:")
+    """All that will be sent, and then the gist of it, which stays on the screen beside the question."""
     for attachment in parcel.attachments:
-        print(f"  {attachment.name:<16}{len(attachment.data):>8} bytes  {attachment.description}")
+        _quote(f"attachment {attachment.name}", text.decode(attachment.data))
+    _quote("description" if bug is None else "comment", parcel.description)
+    if bug is None:
+        lines = [f"The description above will be filed as a new, public bug at {url}"]
+        for name, value in parcel.list_fields().items():
+            lines.append(f"  {name:<16}{value if isinstance(value, str) else ', '.join(value)}")
+    else:
+        lines = [f"The comment above will be added to bug {bug} at {url}"]
+    lines.append("with the attachments above:")
+    for attachment in parcel.attachments:
+        lines.append(f"  {attachment.name:<16}{len(attachment.data):>8} bytes  {attachment.description}")
+    print(make_visible("\n".join(lines)), flush=True)
+
+
+def _quote(title: str, content: str) -> None:
+    """Each line is marked, so that none can pass for one of ours."""
+    lines = [f"| {line}" for line in content.removesuffix("\n").split("\n")]
+    if not content.endswith("\n"):
+        lines.append("(no newline at the end)")
+    print(make_visible("\n".join([f"--- {title} ---", *lines, ""])))
 
 
 def _confirm() -> bool:
@@ -63,9 +75,10 @@ def _send(parcel: Parcel, server: Server, bug: int | None) -> None:
             print(f"Filed bug {bug}.")
     present = server.attached(bug)
     for attachment in parcel.attachments:
+        name = make_visible(attachment.name)
         if (attachment.name, attachment.data) in present:
-            print(f"{attachment.name} is already attached.")
+            print(f"{name} is already attached.")
         else:
             server.attach(bug, attachment, comment if attachment.name == names.REPORT else "")
-            print(f"Attached {attachment.name}.")
+            print(f"Attached {name}.")
     print(server.page(bug))

@@ -11,7 +11,7 @@ import bugzilla
 import requests
 
 from interestingness.errors import UserError
-from reducer.report.parcel import Attachment, Parcel
+from reducer.report.parcel import Attachment, Parcel, make_visible
 
 _KEY_ADVICE = (
     "Make a key under Preferences, API Keys; put it in BUGZILLA_API_KEY, or as api_key under [{host}] in "
@@ -19,7 +19,7 @@ _KEY_ADVICE = (
 )
 _RERUN_ADVICE = "Run the same command again: what has arrived is not sent twice."
 _NO_SUCH_OBJECT, _BAD_BUG_NUMBER, _NO_SUCH_BUG, _ACCESS_DENIED, _TOO_LARGE = 51, 100, 101, 102, 600
-_BAD_CREDENTIALS = (300, 301, 306, 307, 410, 32000)
+_BAD_CREDENTIALS = (300, 301, 306, 307, 410)
 
 
 def endpoint(url: str) -> str:
@@ -67,19 +67,10 @@ class Server:
         return None
 
     def file(self, parcel: Parcel) -> int:
-        fields = {
-            "product": parcel.product,
-            "component": parcel.component,
-            "summary": parcel.summary,
-            "description": parcel.description,
-            "keywords": list(parcel.keywords),
-            "op_sys": "All",
-            "platform": "All",
-            "cf_gcctarget": "nvptx",
-        }
+        fields = {**parcel.list_fields(), "description": parcel.description}
         with self._explained("file the bug"):
             try:
-                return int(self._client.createbug({**fields, "version": parcel.version}).id)
+                return int(self._client.createbug(fields).id)
             except bugzilla.BugzillaError as error:
                 # Bugzilla knows releases only, not every snapshot or vendor's build.
                 if error.code != _NO_SUCH_OBJECT or "version" not in str(error).lower():
@@ -143,7 +134,7 @@ class Server:
     def _hide_secrets(self, message: str) -> str:
         for secret in filter(None, (self._client.api_key, self._client.password)):
             message = message.replace(secret, "***").replace(quote_plus(secret), "***")
-        return " ".join(message.split())
+        return make_visible(" ".join(message.split()))
 
 
 def _is_loopback(host: str) -> bool:

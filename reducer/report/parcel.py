@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,6 +43,31 @@ class Parcel:
     attachments: tuple[Attachment, ...]
     """The report comes last, so that its comment never names a file that has not arrived."""
 
+    def list_fields(self) -> dict[str, str | list[str]]:
+        """Those of a new bug, by Bugzilla's names, but for its description."""
+        return {
+            "summary": self.summary,
+            "product": self.product,
+            "component": self.component,
+            "version": self.version,
+            "keywords": list(self.keywords),
+            "op_sys": "All",
+            "platform": "All",
+            "cf_gcctarget": "nvptx",
+        }
+
+
+def make_visible(words: str) -> str:
+    """Spell out, as `less` does, all that a terminal would hide or obey, but for tabs and line ends."""
+
+    def spell(character: str) -> str:
+        if character.isprintable() or character in "\t\n":
+            return character
+        data = text.encode(character)
+        return f"<{data[0]:02X}>" if len(data) == 1 else f"<U+{ord(character):04X}>"
+
+    return "".join(map(spell, words))
+
 
 def read_parcel(folder: Path) -> Parcel:
     digests = _read_digests(folder)
@@ -58,11 +84,17 @@ def read_parcel(folder: Path) -> Parcel:
         fields.get("Summary", "")[:_SUMMARY_LIMIT].strip(),
         "gcc",
         fields.get("Component", "target"),
-        fields.get("Version", "unknown"),
+        _name_version(fields.get("Version", "unknown")),
         tuple(fields.get("Keywords", "").replace(",", " ").split()),
         body,
         attachments,
     )
+
+
+def _name_version(version: str) -> str:
+    """Trunk calls itself N.0.0 and, near a release, N.0.1.  GCC's Bugzilla calls both N.0."""
+    trunk = re.match(r"(\d+)\.0\.\d+\b", version)
+    return f"{trunk[1]}.0" if trunk else version
 
 
 def _read_digests(folder: Path) -> dict[str, str]:

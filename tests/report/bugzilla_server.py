@@ -19,7 +19,7 @@ class Bugzilla(HTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/bugzilla"
         self.bugs = {7: {"summary": "an old bug", "comments": ["old"], "attachments": []}}
-        self.versions = {"12.2.0", "unknown"}
+        self.versions = {"12.2.0", "16.0", "unknown"}
         self.size_limit = 1000 << 10
         self.requests = 0
         self.posts = 0

@@ -152,6 +152,10 @@ def test_too_large_for_the_server(server, send):
         ((413, "<html>"), "too large"),
         ((200, "<html>"), "not that of Bugzilla's REST interface"),
         ((400, json.dumps({"error": True, "code": 999, "message": f"bad {KEY}"})), r"says: bad \*\*\*"),
+        (
+            (400, json.dumps({"error": True, "code": 32000, "message": "It is\nspam.\a"})),
+            "says: It is spam.<07>",
+        ),
     ],
 )
 def test_server_errors(server, send, answer, message):
@@ -164,6 +168,26 @@ def test_a_dry_run_shows_all_and_sends_nothing(server, send):
     assert send(new=True, dry_run=True, yes=False) == 0
     assert all(each in send.printed for each in (*FILES, "The sum is wrong.", "[nvptx] a wrong sum"))
     assert server.requests == 0
+
+
+def test_every_byte_is_shown_and_none_reaches_the_terminal_raw(server, send, folder):
+    hidden = 'token = "s3";\r\x1b[2K\0\u202e\x9b caf\xe9\n'.encode() + b"\xff\tend"
+    write_result(folder, {**FILES, "reduced.c": hidden, "report.txt": REPORT.replace(b"sum", b"\x1b[8msum")})
+    send(new=True)
+    shown = '| token = "s3";<0D><1B>[2K<00><U+202E><U+009B> caf\xe9\n| <FF>\tend\n(no newline at the end)\n'
+    assert all(
+        each in send.printed for each in (shown, "| .version 6.0\n", "| #!/bin/sh\n", "| Product: gcc\n")
+    )
+    assert send.printed.replace("\n", "").replace("\t", "").isprintable()
+    fields = server.bugs[8].keys() - {"comments", "attachments"}
+    assert [name for name in fields if name not in send.printed] == []
+
+
+@pytest.mark.parametrize("version", [b"16.0.0", b"16.0.1"])
+def test_trunk_is_filed_under_bugzillas_name_for_it(server, send, folder, version):
+    write_result(folder, {**FILES, "report.txt": REPORT.replace(b"12.2.0", version)})
+    send(new=True)
+    assert server.bugs[8]["version"] == "16.0"
 
 
 def test_it_asks_first(server, send, monkeypatch):
