@@ -106,8 +106,13 @@ def reduce_locked(
     with Workers(options.jobs) as pool:
         opened = store.Store(folder, identity)
         reduction = Reduction(Reproducer(case, bug), lab, opened, pool, budget, watcher)
-        reduction.run(cost)
-    return reduction.hand_over(options)
+        try:
+            reduction.run(cost)
+            pool.close()
+            return reduction.hand_over(options)
+        except BaseException:
+            reduction.save()
+            raise
 
 
 def _triage(case: Case, options: Options, gpu: Gpu | None) -> tuple[Lab, Bug, dict[str, str]]:
@@ -151,16 +156,13 @@ class Reduction:
                 self._seal_input()
             self._reduce(cost)
         except OutOfTime:
-            self._save()
+            self.save()
             if self._sealed is None:
                 if earlier:
                     self._write(earlier)
                 raise OutOfTime("the time ran out before a result could be verified") from None
             self._was_cut_short = True
             self._notes.append(_UNREDUCED)
-        except BaseException:
-            self._save()
-            raise
 
     def hand_over(self, options: Options) -> Result:
         from reducer.report import files
@@ -174,6 +176,7 @@ class Reduction:
             )
         except OutOfTime:
             report = self._spare_report
+        self._saved = dict(self._checkpoint.best)
         self._write(handover.render(result, report))
         return result
 
@@ -262,7 +265,7 @@ class Reduction:
                 checkpoint.history.append((round(self._measure_seconds(), 3), phase.size))
         self._watcher.progress(phase.size, unit(phase.best.language), checkpoint.candidates)
         if time.monotonic() > self._saved_at + _CHECKPOINT_SECONDS:
-            self._save()
+            self.save()
 
     def _seal(self, examined: dict[str, Reproducer]) -> None:
         """Put these, by the name of their phase, into the result, if stock tools show the bug in it."""
@@ -297,7 +300,7 @@ class Reduction:
     def _measure_seconds(self) -> float:
         return self._earlier_seconds + time.monotonic() - self._budget.started
 
-    def _save(self) -> None:
+    def save(self) -> None:
         if self._checkpoint.best != self._saved:
             self._saved_at, self._saved = time.monotonic(), dict(self._checkpoint.best)
             self._write(handover.render_drafts(self._saved))

@@ -1,35 +1,23 @@
-"""The result folder: checkpoints, atomic writes, and what an earlier run left there."""
+"""The result folder: its lock, its checkpoint, and what an earlier run left there."""
 
 import contextlib
 import fcntl
-import hashlib
-import itertools
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from interestingness.case import Case, Language
 from interestingness.errors import UserError
+from reducer import stored
+from reducer.folder import Ledger, Written, is_plain_name, read_plain_file, remove_partial_files, shelve
+from reducer.folder import digest as digest
+from reducer.folder import write_atomically as write_atomically
 
 FORMAT = 1
 CHECKPOINT, RESULT = "checkpoint.json", "result.json"
-
-
-def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
-    """A reader, or a run after a crash, finds the old file or the new one, whole."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.unlink(missing_ok=True)
-        with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -49,8 +37,7 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             if not os.access(folder, os.W_OK | os.X_OK):
                 raise UserError(f"cannot write to {folder}: Permission denied; name another folder with -o")
-            for partial in folder.glob(".*.partial"):
-                partial.unlink()
+            remove_partial_files(folder)
             yield
         finally:
             # Forked workers share the descriptor, so closing ours would not be enough.
@@ -62,10 +49,6 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
 def freeze(value: Any) -> Any:
     """Turn JSON's lists back into the tuples of a frozen dataclass."""
     if isinstance(value, dict):
@@ -74,7 +57,7 @@ def freeze(value: Any) -> Any:
 
 
 def case_from_json(fields: dict[str, Any]) -> Case:
-    return Case(**{**freeze(fields), "language": Language(fields["language"])})
+    return stored.rebuild(Case, fields, "case")
 
 
 @dataclass
@@ -87,8 +70,7 @@ class Checkpoint:
     seconds: float = 0.0
     candidates: int = 0
     history: list[tuple[float, int]] = field(default_factory=list)
-    written: dict[str, list[str]] = field(default_factory=dict)
-    """For each file of ours, the digests that it may have.  With any other, it is someone else's work."""
+    written: Written = field(default_factory=dict)
 
 
 class Store:
@@ -97,79 +79,96 @@ class Store:
     def __init__(self, folder: Path, identity: dict[str, str]) -> None:
         self.folder = folder
         self.notices: list[str] = []
-        self._shelf: Path | None = None
-        earlier = self._read()
-        self.checkpoint = Checkpoint(identity)
-        if earlier and earlier.identity == identity:
-            self.checkpoint = earlier
-            self.notices += [f"going on from the checkpoint in {folder}"] * bool(earlier.best)
-        elif earlier:
-            changed = " and ".join(name for name in identity if identity[name] != earlier.identity.get(name))
-            self.notices.append(f"the {changed} changed since the last run, so this one starts afresh")
-            for name in (*earlier.written, CHECKPOINT):
-                self._shelve(name)
-        else:
-            self._shelve(CHECKPOINT)
+        self._stored = read_plain_file(folder / CHECKPOINT)
+        """The checkpoint as we last saw it."""
+        earlier, damage = _salvage(self._stored, folder) if self._stored is not None else (Checkpoint({}), [])
+        self.notices += [f"{folder / CHECKPOINT} is damaged: {each}" for each in damage]
+        self.checkpoint = earlier if earlier.identity == identity else Checkpoint(identity)
+        self._ledger = Ledger(folder, self.checkpoint.written)
+        if self.checkpoint is not earlier:
+            if earlier.identity:
+                changed = [name for name in identity if identity[name] != earlier.identity.get(name)]
+                what = " and ".join(changed) or "conditions"
+                self.notices.append(f"the {what} changed since the last run, so this one starts afresh")
+            self._shelve([*earlier.written, CHECKPOINT])
+            return
+        if damage:
+            self._shelve([CHECKPOINT])
+            self._save_checkpoint()
+        if earlier.best:
+            self.notices.append(f"going on from the checkpoint in {folder}")
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """Save the checkpoint, then the files in order.  A `result.json` that they outdate goes first."""
-        written = self.checkpoint.written
-        present = {name: self._digest(name) for name in {*files, RESULT}}
-        if any(now and now not in written.get(name, ()) for name, now in present.items()):
-            for name in {*written, *present}:
-                self._shelve(name)
-            present = dict.fromkeys(present, "")
-        changed = {name: data for name, data in files.items() if digest(data) != present[name]}
-        for name, data in changed.items():
-            written[name] = [present[name], digest(data)]
-        stored = json.dumps({"format": FORMAT, **asdict(self.checkpoint)}, indent=1)
-        write_atomically(self.folder / CHECKPOINT, stored.encode())
+        ledger = self._ledger
+        if foreign := ledger.list_foreign({*files, RESULT}):
+            # An earlier result stays together.
+            self._shelve([*foreign, *ledger.written] if ledger.is_ours(RESULT) else foreign)
+        changed = ledger.announce(files)
+        self._save_checkpoint()
         if changed.keys() - {RESULT}:
-            (self.folder / RESULT).unlink(missing_ok=True)
-            changed |= {RESULT: files[RESULT]} if RESULT in files else {}
-        for name in written.keys() - files.keys() if RESULT in files else ():
+            ledger.remove(RESULT)
+        for name in changed.keys() - {RESULT}:
+            ledger.write(name, changed[name])
+        if RESULT in files:
             # A draft's further source, say, that the result has done without.
-            if self._digest(name) in written[name]:
-                (self.folder / Path(name).name).unlink(missing_ok=True)
-        for name in sorted(changed, key=RESULT.__eq__):
-            write_atomically(self.folder / name, changed[name], 0o777 if name.endswith(".sh") else 0o666)
+            for name in ledger.written.keys() - files.keys():
+                ledger.remove(name)
+                del ledger.written[name]
+            if changed:
+                ledger.write(RESULT, files[RESULT])
 
     def read_result(self) -> dict[str, bytes]:
         """The files of the verified result that this reduction left here earlier, if it is whole."""
-        written = self.checkpoint.written
-        if not self._is_ours(RESULT):
+        if not self._ledger.is_ours(RESULT):
             return {}
         names = [*json.loads((self.folder / RESULT).read_bytes())["files"], RESULT]
-        if not all(name in written and self._is_ours(name) for name in names):
+        if not all(map(self._ledger.is_ours, names)):
             return {}
         return {name: (self.folder / name).read_bytes() for name in names}
 
-    def _is_ours(self, name: str) -> bool:
-        now = self._digest(name)
-        return bool(now) and now in self.checkpoint.written.get(name, ())
+    def _save_checkpoint(self) -> None:
+        path = self.folder / CHECKPOINT
+        if self._stored is None or read_plain_file(path) != self._stored:
+            self._shelve([CHECKPOINT])
+        self._stored = json.dumps({"format": FORMAT, **asdict(self.checkpoint)}, indent=1).encode()
+        write_atomically(path, self._stored)
 
-    def _digest(self, name: str) -> str:
-        path = self.folder / name
-        return digest(path.read_bytes()) if path.is_file() else ""
+    def _shelve(self, names: Iterable[str]) -> None:
+        if shelf := shelve(self.folder, names):
+            self.notices.append(f"earlier files were moved to {shelf}")
 
-    def _read(self) -> Checkpoint | None:
+
+def _salvage(data: bytes, folder: Path) -> tuple[Checkpoint, list[str]]:
+    """The fields that are sound, and what is wrong with the others."""
+    try:
+        fields = stored.parse(data)
+    except stored.Damaged as error:
+        return Checkpoint({}), [str(error)]
+    sound: dict[str, Any] = {"identity": {}}
+    damage = []
+    for name, kind in {"format": int, **stored.list_fields(Checkpoint)}.items():
         try:
-            fields = json.loads((self.folder / CHECKPOINT).read_bytes())
-            if fields.pop("format") > FORMAT:
-                raise UserError(f"{self.folder} was written by a later release; upgrade, or use another -o")
-            fields["best"] = {phase: case_from_json(case) for phase, case in fields["best"].items()}
-            fields["history"] = [tuple(point) for point in fields["history"]]
-            return Checkpoint(**fields)
-        except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
-            return None
+            value = stored.rebuild(kind, fields.get(name), name)
+            _check_names(name, value)
+            sound[name] = value
+        except stored.Damaged as error:
+            damage.append(str(error))
+    if sound.pop("format", FORMAT) > FORMAT:
+        raise UserError(f"{folder} was written by a later release; upgrade, or use another -o")
+    return Checkpoint(**sound), damage
 
-    def _shelve(self, name: str) -> None:
-        path = self.folder / Path(name).name
-        if not os.path.lexists(path):
-            return
-        if self._shelf is None:
-            shelves = (self.folder / f"earlier-{number}" for number in itertools.count(1))
-            self._shelf = next(shelf for shelf in shelves if not shelf.exists())
-            self._shelf.mkdir()
-            self.notices.append(f"earlier files were moved to {self._shelf}")
-        path.rename(self._shelf / path.name)
+
+def _check_names(place: str, value: Any) -> None:
+    """Those of files must not lead out of the folder."""
+    names: list[str] = []
+    if place == "written":
+        names = list(value)
+    elif place == "best":
+        for phase, case in value.items():
+            if phase != ("ptx" if case.language is Language.PTX else "source"):
+                raise stored.Damaged(f"best.{phase} should not hold {case.language}")
+            names += [case.name, *(name for name, _ in case.extra_sources)]
+    for name in names:
+        if not is_plain_name(name):
+            raise stored.Damaged(f"{place} should not name the file {name!r}")

@@ -12,8 +12,10 @@ import distributed
 from interestingness.errors import MachineFailure, UserError
 from reducer.batch import parcel
 from reducer.batch.entry import Entry
-from reducer.batch.parcel import Parcel, Reply
+from reducer.batch.parcel import Files, Parcel, Reply
 from reducer.batch.task import Setback, Stage, Task
+from reducer.folder import is_plain_name, read_plain_file, shelve
+from reducer.store import RESULT
 
 RESOURCE = "GPU"
 _TRIAGED_TOGETHER = 16
@@ -26,7 +28,7 @@ class ClusterRunner:
     def __init__(self, client: Any, log: Callable[[str], None]) -> None:
         self._client, self._log = client, log
         self._packed: list[Parcel] = []
-        self._sent: dict[Any, list[Task]] = {}
+        self._sent: dict[Any, list[Parcel]] = {}
         self._slots, self._surveyed = -1, -_SURVEY_SECONDS
         self._uses_gpus = False
 
@@ -84,22 +86,22 @@ class ClusterRunner:
         for parcels in (packed[index::count] for index in range(count)):
             resources = {RESOURCE: 1} if self._uses_gpus else None
             future = self._client.submit(_deliver, _Opaque(parcels), resources=resources, pure=False)
-            self._sent[future] = [each.task for each in parcels]
+            self._sent[future] = parcels
 
     def _receive(self, future: Any) -> Iterator[tuple[Task, Entry | Setback]]:
-        tasks = self._sent[future]
+        parcels = self._sent[future]
         try:
             replies: Sequence[Reply] = future.result(timeout=_CONNECT_SECONDS)
         except TimeoutError:
             # Its worker died with the answer, and the scheduler is having it made again.
             return
         except Exception as error:
-            replies = [Reply(Setback(f"on the cluster: {error!r}"), {})] * len(tasks)
+            replies = [Reply(Setback(f"on the cluster: {error!r}"), {})] * len(parcels)
         del self._sent[future]
-        for task, reply in zip(tasks, replies, strict=True):
+        for sent, reply in zip(parcels, replies, strict=True):
             if isinstance(reply.answer, Entry):
-                parcel.write_files(task.results, reply.answer.folder, reply.files)
-            yield task, reply.answer
+                bring_home(sent, reply.answer.folder, reply.files)
+            yield sent.task, reply.answer
 
 
 class _Opaque:
@@ -125,6 +127,21 @@ def open_runner(address: str, log: Callable[[str], None]) -> Iterator[ClusterRun
     finally:
         runner.cancel()
         client.close()
+
+
+def bring_home(sent: Parcel, name: str, files: Files) -> None:
+    """The worker's store has kept all that it was sent.  What has appeared here since must be kept too."""
+    folder = sent.task.results / name
+    known = {relative: data for relative, (data, _) in sent.files.items() if name == sent.task.entry.folder}
+    if files and is_plain_name(name):
+        in_the_way = [
+            relative.partition("/")[0]
+            for relative in (*files, RESULT)
+            if os.path.lexists(folder / relative)
+            and (relative not in known or read_plain_file(folder / relative) != known[relative])
+        ]
+        shelve(folder, filter(is_plain_name, in_the_way), taken={each.partition("/")[0] for each in files})
+    parcel.write_files(sent.task.results, name, files)
 
 
 def _count_slots(threads: int, gpus: float, uses_gpus: bool) -> int:

@@ -77,7 +77,8 @@ class Batch:
         if not self.has_summary and (kept := summary.set_aside(self._state, entries)):
             self._log(f"the last summary names other results, and is kept as {kept}")
         self.has_summary = True
-        summary.write(self._state, entries, self.seconds)
+        if shelf := summary.write(self._state, entries, self.seconds):
+            self._log(f"earlier files were moved to {shelf}")
         self._summarised = time.monotonic()
 
     def _in_order_of_interest(self) -> list[str]:

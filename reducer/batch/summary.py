@@ -15,7 +15,7 @@ from interestingness import text
 from reducer.batch.entry import Entry, Status
 from reducer.batch.groups import Group, group
 from reducer.batch.state import FORMAT, State
-from reducer.store import write_atomically
+from reducer.folder import read_plain_file
 
 _SUFFIXES = ("txt", "html", "json")
 _LONGEST_EXCERPT = 6000
@@ -35,23 +35,28 @@ HEADINGS = {
 }
 
 
-def write(state: State, entries: Sequence[Entry], seconds: float) -> None:
-    groups = group(entries)
-    renderings = as_text(state, entries, seconds), _as_html(state, entries, groups), as_json(entries, seconds)
-    for suffix, rendering in zip(_SUFFIXES, renderings, strict=True):
-        write_atomically(state.folder / f"summary.{suffix}", rendering.encode(errors="backslashreplace"))
+def write(state: State, entries: Sequence[Entry], seconds: float) -> Path | None:
+    """Give the folder to which files that were in the way have been moved."""
+    renderings = {
+        "summary.txt": as_text(state, entries, seconds),
+        "summary.html": _as_html(state, entries, group(entries)),
+        "summary.json": as_json(entries, seconds),
+    }
+    return state.write_summaries(
+        {name: each.encode(errors="backslashreplace") for name, each in renderings.items()}
+    )
 
 
 def set_aside(state: State, entries: Sequence[Entry]) -> Path | None:
     """Keep the last summary under a number if it names results that are not among `entries`."""
     try:
-        listed = json.loads((state.folder / "summary.json").read_bytes())["cases"]
+        listed = json.loads(read_plain_file(state.folder / "summary.json") or b"")["cases"]
         earlier = {case["folder"] for case in listed if case["status"] == Status.REDUCED}
-    except (FileNotFoundError, ValueError, LookupError, TypeError):
+    except (ValueError, LookupError, TypeError):
         return None
     if earlier <= {_place(entry) for entry in entries}:
         return None
-    number = next(n for n in itertools.count(1) if not (state.folder / f"summary.{n}.json").exists())
+    number = next(n for n in itertools.count(1) if not any(state.folder.glob(f"summary.{n}.*")))
     for suffix in _SUFFIXES:
         if (path := state.folder / f"summary.{suffix}").exists():
             path.rename(state.folder / f"summary.{number}.{suffix}")

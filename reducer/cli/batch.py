@@ -94,6 +94,10 @@ def _open_runner(scheduler: str | None, options: Options) -> contextlib.Abstract
 
 
 def _log(message: str) -> None:
-    # A log on a full disk, or a closed terminal, is no reason to stop.
-    with contextlib.suppress(OSError):
+    try:
         print(time.strftime("%Y-%m-%d %H:%M:%S"), summary.printable(message), file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        raise
+    except OSError:
+        # A log on a full disk, or a closed terminal, is no reason to stop.
+        pass

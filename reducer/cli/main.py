@@ -2,6 +2,8 @@
 
 import importlib
 import io
+import os
+import select
 import signal
 import sys
 import time
@@ -20,6 +22,23 @@ class Signalled(KeyboardInterrupt):
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _run(words)
+        finally:
+            if sys.stdout:
+                sys.stdout.flush()
+    except BrokenPipeError:
+        # The work is saved and all is cleared up, so end as any tool does whose reader has gone.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        _discard_output(_STDOUT)
+        return _fail(3, f"the machine failed: {error}", error)
+
+
+def _run(words: Sequence[str] | None) -> int:
     started = time.monotonic()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -36,6 +55,9 @@ def main(words: Sequence[str] | None = None) -> int:
             status: int = importlib.import_module(f"reducer.cli.{arguments.command}").run(arguments, options)
         return status
     except Signalled as stop:
+        # Ctrl-C ends a pipeline's reader too.
+        for descriptor in _list_closed_pipes():
+            _discard_output(descriptor)
         return _fail(128 + stop.number, "interrupted", stop)
     except UserError as error:
         return _fail(2, str(error), error)
@@ -46,12 +68,15 @@ def main(words: Sequence[str] | None = None) -> int:
     except VerificationFailed as error:
         return _fail(3, f"the final verification failed: {error}", error)
     except (MachineFailure, OSError, MemoryError) as error:
+        if isinstance(error, BrokenPipeError) and _list_closed_pipes():
+            raise
         return _fail(3, f"the machine failed: {error or 'out of memory'}", error)
     except Exception as error:
         traceback.print_exc()
         return _fail(3, "internal error; please report it with the lines above", error)
 
 
+_STDOUT, _STDERR = 1, 2
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -60,6 +85,21 @@ def _stop(number: int, _: object) -> None:
     for each in _SIGNALS:
         signal.signal(each, lambda *_: None)
     raise Signalled(number)
+
+
+def _list_closed_pipes() -> list[int]:
+    """A socket to a worker breaks with the same error as these, and that is a failure of the machine."""
+    streams = select.poll()
+    for descriptor in (_STDOUT, _STDERR):
+        streams.register(descriptor, select.POLLOUT)
+    return [
+        descriptor for descriptor, events in streams.poll(0) if events & (select.POLLERR | select.POLLHUP)
+    ]
+
+
+def _discard_output(descriptor: int) -> None:
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), descriptor)
 
 
 def _fail(status: int, message: str, error: BaseException) -> int:

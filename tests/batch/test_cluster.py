@@ -82,3 +82,16 @@ def test_a_parcel_carries_the_files_that_a_test_includes(sandbox):
 def test_a_reply_stays_in_its_folder(tmp_path):
     with pytest.raises(MachineFailure, match="outside"):
         parcel.write_files(tmp_path / "cases", "a", {"../../summary.txt": (b"", False)})
+
+
+def test_what_the_user_wrote_while_a_task_was_away_is_kept(tmp_path):
+    from reducer.batch.cluster import bring_home
+
+    home = tmp_path / "a"
+    home.mkdir()
+    (home / "reduced.c").write_text("ours")
+    task = Task(Stage.REDUCE, "a", None, Entry("a", Status.WAITING, folder="a"), Options(), tmp_path)
+    sent = parcel.Parcel(task, parcel.read_files(home))
+    (home / "run.sh").write_text("theirs")
+    bring_home(sent, "a", dict.fromkeys(("reduced.c", "run.sh", "earlier-1/run.sh"), (b"new", False)))
+    assert parcel.read_files(home / "earlier-2") == {"run.sh": (b"theirs", False)}

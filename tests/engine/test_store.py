@@ -1,4 +1,6 @@
+import functools
 import json
+import operator
 import shutil
 from pathlib import Path
 
@@ -73,3 +75,42 @@ def test_a_result_takes_away_our_drafts_that_it_does_not_need(folder):
     (folder / "edited.c").write_text("the user's")
     write(folder, reduced_c=b"1", result_json=b"{}")
     assert sorted(path.name for path in folder.glob("*.c")) == ["edited.c", "reduced.c"]
+
+
+def list_places(value, path=()):
+    yield path
+    members = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    for key, member in members:
+        yield from list_places(member, (*path, key))
+
+
+@pytest.mark.parametrize("wrong", [[[1]], {"x": {}}, float("nan"), "../x"], ids=str)
+def test_damage_anywhere_in_a_checkpoint_is_named_and_costs_only_its_field(folder, wrong):
+    sound = Path(__file__).with_name("checkpoint-1.json").read_text()
+    for number, path in enumerate(list_places(json.loads(sound))):
+        whole = {"": json.loads(sound)}
+        *way, last = "", *path
+        holder = functools.reduce(operator.getitem, way, whole)
+        if (
+            isinstance(wrong, str)
+            and isinstance(holder[last], str | None)
+            and last not in ("name", "language")
+        ):
+            continue
+        holder[last] = wrong
+        out, damaged = folder / str(number), json.dumps(whole[""])
+        out.mkdir()
+        (out / store.CHECKPOINT).write_text(damaged)
+        opened = store.Store(out, IDENTITY)
+        assert f"is damaged: {path[0] if path else ''}" in opened.notices[0]
+        assert (out / "earlier-1" / store.CHECKPOINT).read_text() == damaged
+        if path and path[0] not in ("identity", "best"):
+            assert store.Store(out, IDENTITY).checkpoint.best == {"source": CASE}
+
+
+def test_a_checkpoint_that_was_cut_off_is_named_and_kept(folder):
+    (folder / store.CHECKPOINT).write_text('{"format": 1, "ide')
+    assert "it is not JSON" in store.Store(folder, IDENTITY).notices[0]
+    assert (folder / "earlier-1" / store.CHECKPOINT).exists()
