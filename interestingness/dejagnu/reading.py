@@ -53,6 +53,8 @@ class Reading:
     """Why DejaGnu would report no failure of it on nvptx."""
     excuse: str | None = None
     """What its comments say that would explain why it does not build."""
+    known_faults: tuple[str, ...] = ()
+    """Patterns that the assembler file should lack, in scans that are expected to fail."""
 
     def list_all_notes(self) -> tuple[str, ...]:
         """For a test that is tested in spite of its exemption."""
@@ -83,6 +85,7 @@ class _Test:
         self.case, self.path, self.harness = case, path, harness
         self.directives = find_directives(case.text)
         self.ignored: list[str] = []
+        self.known_faults: list[str] = []
         for directive in self.directives:
             if directive.name in _ARGUMENTS:
                 if len(directive.words) < _ARGUMENTS[directive.name]:
@@ -116,7 +119,7 @@ class _Test:
         case = replace(case, action=self._find_action() or self._choose_default_action(case, around.text))
         requirements = list(self._check_requirements())
         exemption, excuse = self._find_exemption(requirements), self._find_excuse(requirements)
-        return Reading(case, tuple(self._list_notes()), exemption, excuse)
+        return Reading(case, tuple(self._list_notes()), exemption, excuse, tuple(self.known_faults))
 
     def _guess_target(self) -> Target:
         """Selectors depend on the flags and flags on selectors, so go by the sure flags."""
@@ -221,7 +224,10 @@ class _Test:
         if len(command) < len(words) and not words[1].startswith("nvptx"):
             return
         has_selector = len(command) > 2 and re.match(r"\s*+(?:target|xfail)\s", words[-1])
-        if has_selector and not self._must_pass(words.pop()):
+        selector = words.pop() if has_selector else ""
+        if not self._must_pass(selector):
+            if words[0] == "scan-assembler-not" and selectors.expects_failure(selector, self.target):
+                self.known_faults.append(words[1])
             return
         if not scans.is_known(words):
             self.ignored.append(command[0])

@@ -49,6 +49,8 @@ class Loaded:
     """What the test asks for and does not get."""
     excuse: str | None = None
     """What its comments say that would explain why it does not build."""
+    known_faults: tuple[str, ...] = ()
+    """Patterns of wrong PTX that its comments expect."""
     is_named: bool = False
 
 
@@ -137,7 +139,8 @@ def load(job: Job, options: Options) -> Loaded | Entry:
     first, folder = cases[0], Path(cases[0].folder)
     sources = [(folder / name, source) for name, source in ((first.name, first.text), *first.extra_sources)]
     contents = tuple(dict.fromkeys(cases)), suite.look_around(sources, folder, first.flags).included
-    return Loaded(*contents, _digest(contents), job.failure, notes, readings[0].excuse, job.is_named)
+    excuse, known_faults = readings[0].excuse, readings[0].known_faults
+    return Loaded(*contents, _digest(contents), job.failure, notes, excuse, known_faults, job.is_named)
 
 
 def _read_file(path: Path, options: Options) -> Reading:

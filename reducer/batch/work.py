@@ -3,9 +3,10 @@
 import traceback
 from dataclasses import replace
 
-from interestingness.bug import Blame, Bug
+from interestingness.bug import Blame, Bug, Kind
 from interestingness.case import Case
 from interestingness.comparison import passes
+from interestingness.dejagnu import tcl
 from interestingness.device.remote import Gpu
 from interestingness.errors import (
     MachineFailure,
@@ -26,7 +27,7 @@ from reducer.result import Result
 
 _SMALL_KERNEL = 40
 """In instructions.  Those of a larger one say little about its bug."""
-_FAILED_BUILDS = ("link-error", "rejects-valid")
+_FAILED_BUILDS = (Kind.LINK_ERROR, Kind.REJECTS_VALID)
 _MOST_POINTS = 100
 _LONGEST_MESSAGE = 4000
 
@@ -84,8 +85,8 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
         except UserError as error:
             errors.append(error)
             continue
-        if entry.shows_bug and _is_expected(entry, task.loaded):
-            return replace(entry, status=Status.SKIPPED, message=f"{task.loaded.excuse}, and {entry.message}")
+        if entry.shows_bug and (excuse := _find_excuse(entry, task.loaded)):
+            return replace(entry, status=Status.SKIPPED, message=f"{excuse}, and {entry.message}")
         if entry.shows_bug:
             return entry
         harmless.append(entry)
@@ -98,10 +99,14 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
     return entry
 
 
-def _is_expected(entry: Entry, loaded: Loaded) -> bool:
-    """Whether a test that was merely found in a folder says itself that it does not build."""
-    was_chosen = loaded.is_named or loaded.logged is not None
-    return entry.kind in _FAILED_BUILDS and loaded.excuse is not None and not was_chosen
+def _find_excuse(entry: Entry, loaded: Loaded) -> str | None:
+    """How a test that was merely found in a folder says itself that it has this failure."""
+    if loaded.is_named or loaded.logged:
+        return None
+    if entry.kind == Kind.INVALID_PTX:
+        known = (pattern for pattern in loaded.known_faults if tcl.search(pattern, entry.signature))
+        return next((f"its scan for no {pattern} is expected to fail" for pattern in known), None)
+    return loaded.excuse if entry.kind in _FAILED_BUILDS else None
 
 
 def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:

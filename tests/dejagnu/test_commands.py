@@ -64,3 +64,13 @@ def test_a_link_error_that_the_test_expects_is_no_failure(folder):
     case = run_batch(folder)["in/t.c"]
     assert case["status"] == "skipped"
     assert case["message"].startswith("it has a dg-excess-errors, and link error")
+
+
+def test_invalid_ptx_that_the_test_documents_is_no_failure(folder):
+    (folder / "in").mkdir()
+    (folder / "in/t.c").write_text(
+        'void f (void) { asm ("bra nowhere;"); }\n'
+        "/* { dg-final { scan-assembler-not {nowhere} { xfail *-*-* } } } */\n"
+    )
+    assert check(folder, "in/t.c")["kind"] == "invalid-ptx"
+    assert run_batch(folder)["in/t.c"]["status"] == "skipped"
