@@ -35,7 +35,7 @@ class Examiner:
     def examine(self, drafts: Sequence[Case]) -> list[Reproducer | VerificationFailed]:
         """Each gets a triage of its own, and a verdict with the dear checks, in new processes."""
         with Workers(2 * len(drafts)) as fresh:
-            cases = [each.result() for each in [fresh.submit(partial(self._write_out, d)) for d in drafts]]
+            cases = [each.result() for each in [fresh.submit(partial(self.write_out, d)) for d in drafts]]
             bugs = [fresh.submit(partial(self._triage, case)) for case in cases]
             verdicts = [fresh.submit(partial(self._judge, case, self.is_strict)) for case in cases]
             return [
@@ -43,19 +43,13 @@ class Examiner:
                 for draft, case, bug, verdict in zip(drafts, cases, bugs, verdicts, strict=True)
             ]
 
-    def examine_input(self, original: Case) -> Reproducer:
-        """The very program that `bug` was observed on has had its triage, so one verdict will do."""
-        case = self._write_out(original)
-        if _view_program(case) == _view_program(original):
-            tested = self._judge(case, False).case
-            if tested and tested.text == case.text:
-                return Reproducer(case, self.bug)
-        (examined,) = self.examine([original])
-        if isinstance(examined, VerificationFailed):
-            raise examined
-        return examined
+    def require_verdict(self, case: Case) -> None:
+        """Enough for the very program on which `bug` was observed, since that has had its triage."""
+        verdict = self._judge(case, False)
+        if not (verdict.case and verdict.case.text == case.text):
+            raise VerificationFailed(f"{case.name} is not the input's bug as it stands: {verdict.reason}")
 
-    def _write_out(self, draft: Case) -> Case:
+    def write_out(self, draft: Case) -> Case:
         from reducer.report.scrub import scrub_case
 
         preprocess = self.lab.toolchain.preprocess if self.lab.toolchain else None
@@ -90,9 +84,13 @@ class Examiner:
         return judge(case, bug, self.lab)
 
 
-def _view_program(case: Case) -> tuple[object, ...]:
-    """All but the file's name and its `dg-` comments."""
-    return strip_directives(case).text, case.flags, case.extra_sources, case.environment
+def is_same_program(first: Case, second: Case) -> bool:
+    """But for the file's name and its `dg-` comments."""
+
+    def view(case: Case) -> tuple[object, ...]:
+        return strip_directives(case).text, case.flags, case.extra_sources, case.environment
+
+    return view(first) == view(second)
 
 
 def _conclude(

@@ -5,7 +5,8 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -25,7 +26,7 @@ from reducer.budget import Budget, OutOfTime
 from reducer.engine.deadline import run_until
 from reducer.engine.size import unit
 from reducer.engine.workers import Pool, Workers, retry
-from reducer.examiner import Examiner
+from reducer.examiner import Examiner, is_same_program
 from reducer.options import Options
 from reducer.phase import Phase
 from reducer.result import Reproducer, Result
@@ -183,10 +184,18 @@ class Reduction:
     def _seal_input(self) -> None:
         """Something to fall back on, and a measure of what the last steps take."""
         self._watcher.stage("verifying")
-        examine = partial(Examiner(self._original.bug, self._lab).examine_input, self._original.case)
+        original, end = self._original, self._budget.end
+        examiner = Examiner(original.bug, self._lab)
         # An input that cannot be handed over as it is may still have a reduction that can.
         with contextlib.suppress(VerificationFailed, UserError):
-            self._seal({self._main: run_until(self._budget.end, partial(retry, examine))})
+            case = run_until(end, partial(retry, partial(examiner.write_out, original.case)))
+            if is_same_program(case, original.case):
+                verdict = partial(retry, partial(examiner.require_verdict, case))
+                self._seal({self._main: Reproducer(case, original.bug)}, beside=verdict)
+                return
+            (examined,) = run_until(end, partial(examiner.examine, [original.case]))
+            if isinstance(examined, Reproducer):
+                self._seal({self._main: examined})
 
     def _reduce(self, cost: float) -> None:
         bug = self._original.bug
@@ -267,13 +276,20 @@ class Reduction:
         if time.monotonic() > self._saved_at + _CHECKPOINT_SECONDS:
             self.save()
 
-    def _seal(self, examined: dict[str, Reproducer]) -> None:
-        """Put these, by the name of their phase, into the result, if stock tools show the bug in it."""
+    def _seal(self, examined: dict[str, Reproducer], beside: Callable[[], None] = lambda: None) -> None:
+        """Put these, by the name of their phase, into the result, if stock tools show the bug in it.
+
+        `beside` is a further check, which runs at the same time.
+        """
         from reducer.report import files
 
         def verify() -> tuple[Result, dict[str, bytes]]:
-            result = handover.verify(draft, self._lab)
-            return result, files.render_without_studies(result, self._lab) if self._budget.is_limited else {}
+            with ThreadPoolExecutor(1) as thread:
+                checked = thread.submit(beside)
+                result = handover.verify(draft, self._lab)
+                report = files.render_without_studies(result, self._lab) if self._budget.is_limited else {}
+            checked.result()
+            return result, report
 
         source, ptx = (self._sealed.source, self._sealed.ptx) if self._sealed else (None, None)
         draft = Result(
