@@ -75,9 +75,6 @@ class Running:
                 raise MachineFailure(phrase.decode())
         return Finished(status, output, errors, timed_out, time.monotonic() - self._started)
 
-    def read_all_errors(self) -> bytes:
-        return os.pread(self._streams[1], os.fstat(self._streams[1]).st_size, 0)
-
     def end(self) -> None:
         if self.child.returncode is None:
             with contextlib.suppress(ProcessLookupError):

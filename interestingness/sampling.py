@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from interestingness.bug import Bug, Limits
 from interestingness.comparison import agree
-from interestingness.errors import TooLarge
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.outcome import Ending, Outcome
 
@@ -15,6 +14,7 @@ _HEADROOM = 20
 """How many times longer than the passing level another may take before it counts as hung."""
 _LEAST_RUN, _LEAST_RUN_OF_A_HANG = 1.0, 0.25
 """Where the bug is a hang, every interesting candidate waits the limit out."""
+_BYTES_FOR_A_TIMEOUT = 1 << 20
 _RUNS_OF_A_FAILURE, _RUNS_OF_A_PASS, _RUNS_OF_A_FLAKE = 3, 20, 30
 _SECONDS_FOR_A_PASS, _SECONDS_FOR_A_FLAKE = 0.7, 30.0
 _FAILURES_EXPECTED, _FAILURES_NEEDED, _MOST_RUNS = 12, 10, 400
@@ -111,13 +111,10 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
         ended = [outcome.seconds for outcome in outcomes if outcome.ending is not Ending.HANG]
         return follow(max(ended), least, timeout) if ended else timeout
 
-    limits = replace(evidence.limits, run=min(_LEAST_RUN, timeout))
+    # The case's own modules have compiled in time.  Its libraries may be far larger, as libstdc++ is.
+    jit = evidence.limits.jit * (1 + len(evidence.build.image) / _BYTES_FOR_A_TIMEOUT)
+    limits = replace(evidence.limits, run=min(_LEAST_RUN, timeout), jit=jit)
     outcomes = run_all(limits)
-    if any(outcome.ending is Ending.JIT_HANG for outcome in outcomes):
-        needed = _allow_for_slow_jit(evidence, outcomes)
-        if needed > limits.jit:
-            limits = replace(limits, jit=needed)
-            outcomes = run_all(limits)
     overran = [level for level, each in zip(levels, outcomes, strict=True) if each.ending is Ending.HANG]
     # No other level says how long -O0 needs: a loop that they drop may take it any time.
     needed = timeout if 0 in overran and not limits.is_hasty else measure(outcomes, 0)
@@ -133,14 +130,3 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
     run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
     return replace(limits, run=run, jit=jit, is_hasty=hangs), outcomes
-
-
-def _allow_for_slow_jit(evidence: Evidence, outcomes: list[Outcome]) -> float:
-    """A program's libraries can take the JIT long.  It hangs only if far slower than at another level."""
-    finished = [outcome.jit_seconds for outcome in outcomes if outcome.ending is not Ending.JIT_HANG]
-    if not finished:
-        raise TooLarge(
-            f"NVIDIA's compiler needs more than {evidence.limits.jit:.0f} s for {evidence.case.name} "
-            "and its libraries, at every level; give a longer --timeout"
-        )
-    return _HEADROOM * max(finished)

@@ -100,8 +100,6 @@ class _Test:
         extras = _read_sources(names, self.path)
         around = suite.look_around([(self.path, case.text), *extras], folder)
         flags = self.target.flags = self._list_flags(around)
-        pattern = "".join(words[0] for words in self._choose("dg-output"))
-        tcl.translate(pattern)
         variables = {words[0]: words[1] for words in self._choose("dg-set-target-env-var")}
         if any("\0" in word for word in (*flags, *variables, *variables.values())):
             raise UserError("a dg- comment puts a NUL in a flag or in the environment")
@@ -112,7 +110,7 @@ class _Test:
             flags=flags,
             extra_sources=tuple((source.name, text) for source, text in extras),
             environment=tuple(variables.items()),
-            output_pattern=pattern if self._choose("dg-output") else None,
+            output_pattern=self._read_output_pattern(),
             should_fail=self._holds("dg-shouldfail", flags),
             scans=tuple(scan for words in self._choose("dg-final") for scan in self._read_final(words[0])),
         )
@@ -160,6 +158,16 @@ class _Test:
             if len(directive.words) < 2 or selectors.selects(directive.words[1], self.target):
                 return True
         return False
+
+    def _read_output_pattern(self) -> str | None:
+        """The pieces make one pattern, so an `xfail` on any of them says that the whole does not match."""
+        pieces = self._choose("dg-output")
+        pattern = "".join(words[0] for words in pieces)
+        tcl.translate(pattern)
+        marks = [selector for words in pieces for selector in words[1:2]]
+        if not pieces or any(selectors.expects_failure(selector, self.target) for selector in marks):
+            return None
+        return pattern
 
     def _add_options(self, flags: list[str], directive: Directive) -> list[str]:
         if directive.name == "dg-add-options":

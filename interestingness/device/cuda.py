@@ -292,12 +292,14 @@ class CudaMachine:
             self._run(cu.cuCtxSynchronize())
         except Stopped as stop:
             raise Stopped(stop.ending, stop.detail, self.cuda.take_output()) from None
-        if self.stack > _PROGRAM_STACK:
-            # The other workers count on that memory.
+        if self.deep_stack:
             self.cuda.set_stack(_KERNEL_STACK)
         return self.cuda.take_output()
 
     def release(self) -> None:
+        if self.cuda.stack > _PROGRAM_STACK:
+            # The other workers count on that memory.
+            self.cuda.set_stack(_KERNEL_STACK)
         for address in self.blocks:
             _check(cu.cuMemFree(address))
         for module in self.modules:

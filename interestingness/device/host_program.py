@@ -1,14 +1,16 @@
 """How an offloading program is started and its end is read, and its run on the real driver."""
 
+import contextlib
+import os
 import re
 import select
 import signal
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import process, scratch, text
+from interestingness import process, scratch, shims, text
 from interestingness.confinement import confined
 from interestingness.device.statuses import OUT_OF_MEMORY, STATUSES
 from interestingness.errors import MachineFailure
@@ -20,13 +22,6 @@ JIT_SECONDS = 60.0
 
 _LAUNCH = re.compile(rb"^  (?:nvptx_exec|GOMP_OFFLOAD_run): kernel \S+: launch ", re.M)
 _LINKED = re.compile(rb"^Link complete: ([\d.]+)ms$", re.M)
-_DEBUG_LINES = re.compile(
-    rb"^Loading:\n---\n.*?\n---\n"
-    rb"|^Link log (?:(?:info|ptxas|warning)[^\n]*\n| +\d+ bytes stack frame[^\n]*\n)*\n?"
-    rb"|^(?: {0,2}(?:GOACC|GOMP|goacc|gomp|nvptx|acc_prof)_\w+[: ]|Linking$|Link complete: "
-    rb"| warp_size=| default dimensions |cuOccupancyMaxPotentialBlockSize: )[^\n]*\n",
-    re.M | re.S,
-)
 _DRIVER_ERROR = re.compile(rb"^libgomp: (\w+)(?: \(ptx_code\))? error: (.*?)(?: \(perhaps abort.*)?$", re.M)
 _LINK_LOG = re.compile(rb"^libgomp: Link error log (.*?)\s*^libgomp: cuLink", re.M | re.S)
 _MACHINE_ERRORS = re.compile(rb"out of memory|busy or unavailable|ECC error|unknown error")
@@ -62,28 +57,33 @@ def run_on_driver(
 ) -> Outcome:
     """Run a host program with stock libgomp on the real driver.
 
-    libgomp's debugging output proves the launches, and is taken out of `errors` again.  `timeout` bounds
-    host and kernels together; the JIT and the opening of the GPU have allowances of their own.
+    `timeout` bounds host and kernels together; the JIT and the opening of the GPU have allowances of their
+    own.
     """
-    settings = {**offloading_environment(environment, level), "GOMP_DEBUG": "1"}
     confined.require_confinement(executable)
-    with (
-        scratch.folder() as folder,
-        confined.start([executable], folder, settings, uses_gpu=True, memory=None) as running,
-    ):
-        _wait(running, timeout + START_SECONDS)
-        # That output holds all the PTX, which is more than `Finished` keeps of a stream.
-        return read_run(replace(running.wait(0), errors=running.read_all_errors()))
+    with scratch.folder() as folder, log_plugin(folder) as (logging, read_log):
+        settings = {**offloading_environment(environment, level), **logging}
+        with confined.start([executable], folder, settings, uses_gpu=True, memory=None) as running:
+            _wait(running, read_log, timeout + START_SECONDS)
+            return read_run(running.wait(0), read_log())
 
 
-def read_run(finished: process.Finished) -> Outcome:
-    """The outcome of a run under `GOMP_DEBUG=1`, the same as forwarding would give."""
-    log = finished.errors
-    errors = _DEBUG_LINES.sub(b"", log)[: process.OUTPUT_LIMIT]
+@contextlib.contextmanager
+def log_plugin(folder: Path) -> Iterator[tuple[dict[str, str], Callable[[], bytes]]]:
+    """The environment that makes libgomp's plug-in log to a file in `folder`, and what reads it."""
+    library = shims.build("plugin-log.so", text.read(Path(__file__).with_name("plugin_log.c")), folder)
+    with (folder / ".plugin-log").open("w+b") as log:
+        preloaded = f"{library} {os.environ.get('LD_PRELOAD', '')}".strip()
+        environment = {"LD_PRELOAD": preloaded, "REDUCE_NVPTX_PLUGIN_LOG": log.name}
+        yield environment, lambda: os.pread(log.fileno(), os.fstat(log.fileno()).st_size, 0)
+
+
+def read_run(finished: process.Finished, log: bytes) -> Outcome:
+    """The outcome that forwarding would give.  The plug-in's `log` proves the launches."""
+    errors = finished.errors
     jit_seconds = _jit_seconds(log)
     outcome = replace(
         outcome_of(finished),
-        errors=errors,
         launches=len(_LAUNCH.findall(log)),
         seconds=max(finished.seconds - jit_seconds, 0),
         jit_seconds=jit_seconds,
@@ -107,12 +107,12 @@ def read_run(finished: process.Finished) -> Outcome:
     return outcome
 
 
-def _wait(running: process.Running, timeout: float) -> None:
+def _wait(running: process.Running, read_log: Callable[[], bytes], timeout: float) -> None:
     ended = select.poll()
     ended.register(running.exited, select.POLLIN)
     started, allowed = time.monotonic(), timeout
     while (left := started + allowed - time.monotonic()) > 0 and not ended.poll(min(left, timeout) * 1000):
-        written = running.read_all_errors()
+        written = read_log()
         allowed = timeout + _jit_seconds(written) + JIT_SECONDS * _is_in_jit(written)
 
 
@@ -121,4 +121,4 @@ def _jit_seconds(log: bytes) -> float:
 
 
 def _is_in_jit(log: bytes) -> bool:
-    return log.rfind(b"\nLoading:\n") > max(log.rfind(b"\nLink complete: "), log.rfind(b"Link error log"))
+    return log.rfind(b"Loading:\n---\n") > log.rfind(b"\nLink complete: ")

@@ -69,7 +69,7 @@ def build(case: Case, toolchain: Toolchain, job: Job, options: Sequence[str]) ->
     write_sources(case, job.folder)
     (job.folder / "guards-runtime.o").write_bytes(_compile_guards(toolchain.host_driver))
     command = make_command(case, toolchain, ["-fno-pie", "-no-pie", *options])
-    *compiling, last = job.plan([*command, "guards-runtime.o", "-lm", "-o", OUTPUT])
+    *compiling, last = job.plan([*command, "-x", "none", "guards-runtime.o", "-lm", "-o", OUTPUT])
     # The job's limit is meant for the run, and may be far shorter than a build.
     building = Job(job.folder, max(job.timeout, QUESTION_TIMEOUT))
     try:

@@ -51,7 +51,7 @@ class Standalone(Toolchain):
             return [[*command, "-c", *name_inputs(case, [case.name]), "-o", output]]
         if self.libraries:
             multilib = "mgomp" if {"-mgomp", "-msoft-stack"} & set(flags) else ""
-            libraries.insert(0, f"-L{Path(self.libraries, multilib)}")
+            libraries.insert(0, f"-B{Path(self.libraries, multilib)}/")
         return [[*command, "-mmainkernel", *name_inputs(case), *libraries, "-lm", "-o", output]]
 
     def _front_end(self, case: Case) -> list[str]:

@@ -9,6 +9,7 @@ from interestingness.comparison import passes
 from interestingness.dejagnu import tcl
 from interestingness.device.remote import Gpu
 from interestingness.errors import (
+    CannotConfine,
     MachineFailure,
     MissingTool,
     NeedsGpu,
@@ -46,7 +47,7 @@ def _perform(task: Task, gpu: Gpu | None) -> Entry:
     except (MachineFailure, OSError, MemoryError):
         raise
     except UserError as error:
-        lacks_means = isinstance(error, MissingTool | NeedsGpu | TooLarge)
+        lacks_means = isinstance(error, CannotConfine | MissingTool | NeedsGpu | TooLarge)
         status = Status.UNREDUCED if entry.shows_bug else Status.UNTESTED if lacks_means else Status.BROKEN
         message = str(error)
         if status is Status.BROKEN and task.loaded.excuse:

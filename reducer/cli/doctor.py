@@ -47,6 +47,7 @@ _CUDA_TOOLKIT = "it comes with NVIDIA's CUDA toolkit"
 _PROGRAMS = {
     "cvise": ("polishes C and C++", "sudo apt-get install cvise"),
     "nvptx-none-run": ("runs plain C in the final check and in run.sh", "sudo apt-get install nvptx-tools"),
+    "tclsh": ("reads the .exp files of GCC's suites, and scans in run.sh", "sudo apt-get install tcl"),
     "compute-sanitizer": ("checks kernels that the interpreter cannot judge", _CUDA_TOOLKIT),
     "nvdisasm": ("shows the SASS in a report", _CUDA_TOOLKIT),
 }

@@ -129,6 +129,20 @@ def test_a_program_that_ends_early_shows_its_status_and_last_words(folder, stand
     assert "untested" in reason and "exit 7, after saying 'usage: t FILE'" in reason
 
 
+def test_an_expected_failure_passes_though_its_output_is_known_to_differ(folder, stand_in):
+    stand_in(SoundJit)
+    text = """\
+! { dg-output "STOP 35" { xfail openacc_nvidia_accel_selected } }
+! { dg-output "never printed" }
+! { dg-shouldfail "" }
+!$acc parallel
+stop 35
+!$acc end parallel
+end
+"""
+    assert "it passes" in check(folder, write(folder, "t.f90", text))["summary"]
+
+
 def test_what_only_the_offload_compiler_refuses_is_reduced(folder):
     result = reduce(folder, write(folder, "t.c", ALIAS), "--", "-O0", "-mptx=6.0")
     assert (result["kind"], result["blame"]) == ("rejects-valid", "gcc")

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from interestingness.device.forwarding import run_command, run_offloaded, run_on_driver
-from interestingness.device.host_program import read_run
+from interestingness.device.host_program import log_plugin, read_run
 from interestingness.errors import MachineFailure
 from interestingness.outcome import Ending, Outcome, Stopped
 from interestingness.process import Finished
@@ -32,8 +32,10 @@ def program(request, tmp_path_factory):
 )
 def test_the_debugging_output_tells_what_forwarding_knows(program, folder, machine):
     expected = run_offloaded(machine(), program, 4, folder, 30)
-    settings = {"GOMP_DEBUG": "1", "GOMP_NVPTX_JIT": "-O4", "ACC_DEVICE_TYPE": "nvidia"}
-    outcome = read_run(run_command(lambda: nullcontext(machine()), [program], folder, 30, settings))
+    with log_plugin(folder) as (logging, read_log):
+        settings = {**logging, "GOMP_NVPTX_JIT": "-O4", "ACC_DEVICE_TYPE": "nvidia"}
+        finished = run_command(lambda: nullcontext(machine()), [program], folder, 30, settings)
+        outcome = read_run(finished, read_log())
     assert (outcome, outcome.launches, outcome.errors) == (expected, expected.launches, expected.errors)
 
 
@@ -47,7 +49,7 @@ def test_the_debugging_output_tells_what_forwarding_knows(program, folder, machi
     ],
 )
 def test_a_death_inside_the_jit_is_the_jits(status, timed_out, log, expected):
-    assert read_run(Finished(status, b"", log, timed_out, 1.0)) == expected
+    assert read_run(Finished(status, b"", b"", timed_out, 1.0), log) == expected
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_a_death_inside_the_jit_is_the_jits(status, timed_out, log, expected):
 )
 def test_a_failure_of_the_machine_is_no_outcome(log):
     with pytest.raises(MachineFailure):
-        read_run(Finished(1, b"", log, False, 1.0))
+        read_run(Finished(1, b"", log, False, 1.0), log)
 
 
 def test_a_run_without_offloading_has_no_launches(folder):

@@ -17,7 +17,7 @@ from interestingness.case import Case, Language
 from interestingness.device.driver import Card, NoDevice
 from interestingness.device.pool import open_gpu
 from interestingness.device.supervisor import choose_cards
-from interestingness.errors import MachineFailure, TooLarge, UserError
+from interestingness.errors import MachineFailure, UserError
 from interestingness.evidence import Evidence, in_parallel
 from interestingness.lab import Lab
 from interestingness.outcome import Ending, Outcome, Stopped
@@ -127,12 +127,11 @@ def test_a_loop_that_only_the_optimiser_drops_is_no_hang(gpu, monkeypatch):
         assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}
 
 
-def test_a_jit_that_is_only_slow_gets_the_time_that_it_needs(gpu):
-    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nlarge and quiet", Language.PTX)
+def test_a_large_image_gets_the_time_that_the_jit_needs_for_it(gpu):
+    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nlarge and quiet" + " " * (4 << 20), Language.PTX)
     with Evidence(case, Lab(gpu=gpu), Limits(jit=0.2)) as evidence:
+        assert evidence.run(4).ending is Ending.JIT_HANG
         assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}
-    with Evidence(case, Lab(gpu=gpu), Limits(jit=0.01)) as evidence, pytest.raises(TooLarge):
-        sample(evidence)
 
 
 def test_a_checkpoint_tells_a_crowded_run_from_the_hang_under_study(gpu):
