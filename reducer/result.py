@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from interestingness.bug import Bug
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.judging.bug import Bug
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from pathlib import Path
 import psutil
 from fresh_cases import find_divergent
 
-from interestingness import text
+from interestingness.core import text
 from interestingness.device.driver import may_have_gpu
-from interestingness.loading import load
+from interestingness.inputs.loading import load
 from reducer.engine.size import size
 
 HERE = Path(__file__).absolute().parent

@@ -14,18 +14,18 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from functools import partial
 from pathlib import Path
 
-from interestingness import scratch
-from interestingness.case import Model
-from interestingness.comparison import passes
+from interestingness.core import scratch
+from interestingness.core.case import Model
+from interestingness.core.errors import UserError
 from interestingness.device.forwarding import run_on_driver
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import UserError
-from interestingness.evidence import Evidence
-from interestingness.loading import find_language, load
+from interestingness.inputs.loading import find_language, load
+from interestingness.judging.comparison import passes
+from interestingness.judging.evidence import Evidence
 from reducer.engine.workers import Workers
 from reducer.options import Options
-from reducer.pipeline import check, equip
+from reducer.pipeline.reduction import check, equip
 
 _TIMEOUT = 10
 _LEFT_OUT = "left out: it does not offload and pass with stock tools"

@@ -7,15 +7,15 @@ from pathlib import Path
 import gen_ptx
 import gen_source
 
-from interestingness import scratch
-from interestingness.case import Case
+from interestingness.core import scratch
+from interestingness.core.case import Case
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
-from interestingness.evidence import Evidence
-from interestingness.loading import load
+from interestingness.inputs.loading import load
+from interestingness.judging.evidence import Evidence
 from reducer.engine.workers import Workers
 from reducer.options import Options
-from reducer.pipeline import equip
+from reducer.pipeline.reduction import equip
 
 _JOBS = 16
 _MOST_SEEDS = 5000

@@ -18,12 +18,12 @@ from pathlib import Path
 
 from gen_source import program
 
-from interestingness import scratch
+from interestingness.core import scratch
 from interestingness.device.pool import open_gpu
-from interestingness.evidence import Evidence
-from interestingness.loading import load
+from interestingness.inputs.loading import load
+from interestingness.judging.evidence import Evidence
 from reducer.options import Options
-from reducer.pipeline import equip
+from reducer.pipeline.reduction import equip
 
 EXAMPLES = Path(__file__).parent.parent / "examples" / "jit"
 STYLES = ("c",) * 8 + ("acc", "omp")

@@ -10,16 +10,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from interestingness import scratch
-from interestingness.case import Case, Language
+from interestingness.core import scratch
+from interestingness.core.case import Case, Language
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
-from interestingness.loading import load
-from interestingness.verdict import judge, triage
+from interestingness.inputs.loading import load
+from interestingness.judging.verdict import judge, triage
 from reducer.engine.trials import Trials
 from reducer.engine.workers import Workers
 from reducer.options import Options
-from reducer.pipeline import equip
+from reducer.pipeline.reduction import equip
 
 EXAMPLES = Path(__file__).absolute().parent.parent / "examples"
 JOBS = len(os.sched_getaffinity(0))

@@ -16,22 +16,22 @@ import sys
 import time
 from pathlib import Path
 
-from interestingness import scratch
-from interestingness.bug import Limits
-from interestingness.case import Language
+from interestingness.compilers.build import Status
+from interestingness.compilers.choice import find_compiler
+from interestingness.core import scratch
+from interestingness.core.case import Language
+from interestingness.core.errors import UserError
+from interestingness.core.limits import Limits
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Ending, Outcome
+from interestingness.device.execution import run_main
 from interestingness.device.forwarding import NotForwarded, run_offloaded
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import UserError
-from interestingness.execution import run_main
+from interestingness.inputs.loading import find_language, load
 from interestingness.interpreter.addresses import find_dependence
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.machine import BUDGET, Interpreter
-from interestingness.loading import find_language, load
-from interestingness.machine import Machine
-from interestingness.outcome import Ending, Outcome
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import find_toolchain
 
 SECONDS = 20.0
 VERDICTS = ("agree", "cannot judge", "flagged", "wrong")
@@ -43,7 +43,7 @@ def judge(path: Path, options: argparse.Namespace, gpu: Gpu | None, deadline: fl
     with scratch.folder() as folder:
         try:
             case = load(path, ["-w", *options.flags.split()])
-            build = find_toolchain(case, options.cc).build(case, folder, SECONDS)
+            build = find_compiler(case, options.cc).build(case, folder, SECONDS)
         except UserError:
             return path, "not built", ""
         if build.status is not Status.BUILT or case.action != "run" or case.should_fail:

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from interestingness import scratch
+from interestingness.core import scratch
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

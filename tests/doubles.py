@@ -8,14 +8,14 @@ import contextlib
 import re
 from typing import ClassVar
 
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.device.driver import Card
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx import dataflow, effects
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Label, Name, join_image, split_image
-from reducer.passes.edit import Change, apply
+from reducer.engine.edit import Change, apply
 
 
 def chains(module, *mnemonics):

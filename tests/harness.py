@@ -3,11 +3,11 @@
 from concurrent.futures import Future
 from functools import partial
 
-from interestingness.bug import Verdict
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.judging.bug import Verdict
+from reducer.engine.edit import Subject
 from reducer.engine.search import search
 from reducer.engine.trials import Trials
-from reducer.passes.edit import Subject
 
 
 class InlinePool:

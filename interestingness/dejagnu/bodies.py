@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from interestingness.case import Language
+from interestingness.core.case import Language
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import tcl
-from interestingness.errors import UserError
 
 COMMAND = "check-function-bodies"
 

@@ -2,9 +2,9 @@
 
 import re
 
-from interestingness.case import Case, Language
-from interestingness.directives.constructs import around, constructs_of, program_of
-from interestingness.directives.syntax import MAPPING_CLAUSES
+from interestingness.core.case import Case, Language
+from interestingness.source.directives.constructs import around, constructs_of, program_of
+from interestingness.source.directives.syntax import MAPPING_CLAUSES
 
 _ELEMENT = re.compile(r"(?<![\w.])(?<!->)([A-Za-z_]\w*)\s*\[\s*(-?\d{1,18})\s*\]")
 _SECTION = re.compile(r"\w+\s*\[\s*(\d{0,18})\s*(?::\s*(\d{0,18})\s*)?\]")

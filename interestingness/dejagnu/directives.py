@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from interestingness import text as texts
-from interestingness.case import Case, Language
+from interestingness.core import text as texts
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import bodies, scans, suite, tcl
-from interestingness.errors import UserError
 
 _OPENING = re.compile(r"\{[ \t]++(dg-[-a-z0-9_]++)(?=[ \t])")
 _EMPTY_COMMENT = {

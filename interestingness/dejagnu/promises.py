@@ -7,8 +7,8 @@ A missed optimisation is missed just as well without the promise that allows it,
 import re
 from collections.abc import Iterator, Sequence
 
-from interestingness.case import Case, Language
-from interestingness.directives.constructs import constructs_of, program_of
+from interestingness.core.case import Case, Language
+from interestingness.source.directives.constructs import constructs_of, program_of
 
 _IN_C = re.compile(
     r"\b(?:__)?(const|constexpr|restrict|pure|noexcept|nothrow|nonnull|leaf|aligned|always_inline"

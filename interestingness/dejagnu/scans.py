@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import bodies, tcl
-from interestingness.errors import UserError
 
 FOR_ONE_TARGET = "only_for_offload_target"
 """Its arguments are an offload target and a scan."""

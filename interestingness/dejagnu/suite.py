@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from interestingness import text as texts
-from interestingness.case import Language
+from interestingness.core import text as texts
+from interestingness.core.case import Language
 
 _INCLUDE = re.compile(r"""^[ \t]*+(?:#[ \t]*+)?include[ \t]*+(["'<])([^"'>\n\0]{1,200})["'>]""", re.M | re.I)
 _MAX_INCLUDED_BYTES = 4 << 20

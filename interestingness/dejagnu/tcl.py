@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Iterator
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 
 _SPACE = re.compile(r"(?>(?:[ \t\r\n\f\v]|\\\n)*)")
 _BARE = re.compile(r"(?>(?:\\.|[^ \t\r\n\f\v])+)")

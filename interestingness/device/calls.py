@@ -10,7 +10,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from interestingness.toolchain.driver import locate
+from interestingness.core.questions import locate
 
 _PLUGIN = "libgomp-plugin-nvptx.so.1"
 _CALL = re.compile(rb"(cu[A-Z]\w{1,40}?)(?:_v2)?\0")

@@ -5,8 +5,8 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from interestingness.machine import Dimensions, Machine
-from interestingness.outcome import Ending, Stopped
+from interestingness.core.machine import Dimensions, Machine
+from interestingness.core.outcome import Ending, Stopped
 
 LARGEST_REGION = 4 << 20
 """Larger blocks are not recorded: they would not fit in a launch line."""

@@ -10,12 +10,12 @@ from typing import Any
 
 from cuda.bindings import driver as cu
 
-from interestingness import linux, text
+from interestingness.core import linux, text
+from interestingness.core.errors import MachineFailure, MissingTool, UserError
+from interestingness.core.machine import Dimensions
+from interestingness.core.outcome import Ending, Stopped
+from interestingness.core.process import OUTPUT_LIMIT
 from interestingness.device.driver import Card, NoDevice
-from interestingness.errors import MachineFailure, MissingTool, UserError
-from interestingness.machine import Dimensions
-from interestingness.outcome import Ending, Stopped
-from interestingness.process import OUTPUT_LIMIT
 from interestingness.ptx.syntax import is_for_debugging, split_image
 
 _Result, _Jit, _Limit = cu.CUresult, cu.CUjit_option, cu.CUlimit

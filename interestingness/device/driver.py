@@ -7,7 +7,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Protocol
 
-from interestingness.machine import Machine
+from interestingness.core.machine import Machine
 
 STAND_IN = "REDUCE_NVPTX_DRIVER"
 """Names a `Driver` class, as `module:Class`, to use in the place of CUDA's.  The tests do."""

@@ -11,13 +11,13 @@ import struct
 import time
 from collections.abc import Callable
 
-from interestingness import text
+from interestingness.core import text
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.device import statuses
 from interestingness.device.occupancy import best_dimensions
 from interestingness.device.standin import Call, Caller
 from interestingness.device.statuses import Status
-from interestingness.machine import Machine
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import TYPE_SIZES, Variable, join_image
 

@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import process
-from interestingness.confinement import confined
+from interestingness.core import process
+from interestingness.core.confinement import confined
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Outcome, Stopped
 from interestingness.device import standin
 from interestingness.device.driver_api import ANSWERED_CALLS, Driver, NotForwarded
 from interestingness.device.host_program import offloading_environment, outcome_of, run_on_driver
-from interestingness.machine import Machine
-from interestingness.outcome import Outcome, Stopped
 
 __all__ = ["NotForwarded", "run_command", "run_offloaded", "run_on_driver"]
 

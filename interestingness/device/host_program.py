@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import process, scratch, shims, text
-from interestingness.confinement import confined
+from interestingness.core import process, scratch, shims, text
+from interestingness.core.confinement import confined
+from interestingness.core.errors import MachineFailure
+from interestingness.core.outcome import Ending, Outcome
 from interestingness.device.statuses import OUT_OF_MEMORY, STATUSES
-from interestingness.errors import MachineFailure
-from interestingness.outcome import Ending, Outcome
 
 START_SECONDS = 10.0
 """Allowed beyond a time-out for opening the GPU, which is slow when many processes do so at once."""

@@ -7,7 +7,7 @@ import select
 from collections.abc import Iterator
 from pathlib import Path
 
-from interestingness import linux
+from interestingness.core import linux
 
 _TEARDOWN_SECONDS = 20
 

@@ -1,6 +1,6 @@
 """The driver's choice of launch dimensions, worked out from a machine's attributes."""
 
-from interestingness.machine import Machine
+from interestingness.core.machine import Machine
 
 _WARP = 32
 _MULTIPROCESSORS, _THREADS, _SHARED, _REGISTERS, _BLOCKS, _RESERVED_SHARED = 16, 39, 81, 82, 106, 111

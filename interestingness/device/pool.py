@@ -9,10 +9,10 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 
-from interestingness import process, scratch, text
+from interestingness.core import process, scratch, text
+from interestingness.core.errors import MachineFailure, MissingTool, UserError
 from interestingness.device.driver import NoDevice, may_have_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure, MissingTool, UserError
 
 _log = logging.getLogger(__name__)
 

@@ -11,12 +11,12 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from interestingness.bug import Limits
+from interestingness.core.errors import MachineFailure
+from interestingness.core.limits import Limits
+from interestingness.core.machine import Dimensions, Machine
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.device.locks import ContextLock
 from interestingness.device.worker import JIT_OVERRAN, KERNEL_OVERRAN
-from interestingness.errors import MachineFailure
-from interestingness.machine import Dimensions, Machine
-from interestingness.outcome import Ending, Stopped
 
 _CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 _BURIAL_SECONDS = 20

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from interestingness import execution, process, scratch, text
-from interestingness.confinement import confined
+from interestingness.compilers.build import Build
+from interestingness.core import process, scratch, text
+from interestingness.core.confinement import confined
+from interestingness.device import execution
 from interestingness.device.driver import find_driver
 from interestingness.device.host_program import offloading_environment
 from interestingness.device.remote import Gpu
 from interestingness.ptx.launch import find_launch
-from interestingness.toolchain.build import Build
 
 _PROGRAM = "compute-sanitizer"
 _TOOLS = {

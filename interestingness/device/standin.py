@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import cache
 from pathlib import Path
 
-from interestingness import shims, text
+from interestingness.core import shims, text
 from interestingness.device.calls import list_wanted_calls
 
 _LIBRARY = "libcuda.so.1"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from interestingness.outcome import Ending, Stopped
+from interestingness.core.outcome import Ending, Stopped
 
 
 class Status(NamedTuple):

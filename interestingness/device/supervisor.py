@@ -18,12 +18,12 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from interestingness import scratch
+from interestingness.core import scratch
+from interestingness.core.errors import MachineFailure, UserError
 from interestingness.device import worker
 from interestingness.device.driver import STAND_IN, Card, Driver, NoDevice, find_driver
 from interestingness.device.locks import CardLock, ContextLock
 from interestingness.device.remote import Gpu, socket_path
-from interestingness.errors import MachineFailure, UserError
 
 _STARTING_AT_ONCE = 2
 """The driver opens contexts one after another, so more would only delay the first."""

@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from typing import Any
 
-from interestingness.bug import Limits
+from interestingness.core.errors import MachineFailure, UserError
+from interestingness.core.limits import Limits
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Stopped
 from interestingness.device.driver import Driver
 from interestingness.device.locks import CardLock, ContextLock
-from interestingness.errors import MachineFailure, UserError
-from interestingness.machine import Machine
-from interestingness.outcome import Stopped
 
 KERNEL_OVERRAN = signal.SIGALRM
 JIT_OVERRAN = signal.SIGPROF

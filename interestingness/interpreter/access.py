@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from interestingness.core.outcome import Ending
 from interestingness.interpreter import races
 from interestingness.interpreter.journal import originate
 from interestingness.interpreter.memory import LOCAL, PAGE_BITS, SHARED, WINDOW_SIZE, Segment
 from interestingness.interpreter.operation import Operation, apply, apply_to_lane
 from interestingness.interpreter.threads import Strand
 from interestingness.interpreter.values import Lanes, Vague, Value, in_world, open_choice, settle
-from interestingness.outcome import Ending
 
 ILLEGAL_ADDRESS, MISALIGNED_ADDRESS = "CUDA_ERROR_ILLEGAL_ADDRESS", "CUDA_ERROR_MISALIGNED_ADDRESS"
 _LOCAL_END = LOCAL + WINDOW_SIZE

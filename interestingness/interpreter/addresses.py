@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Outcome
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.machine import Interpreter
-from interestingness.machine import Machine
-from interestingness.outcome import Outcome
 
 
 def find_dependence(run: Callable[[Machine], Outcome], outcome: Outcome, steps: int) -> Finding | None:

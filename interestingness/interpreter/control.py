@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NoReturn
 
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter import collective, runtime
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.image import Linked
@@ -21,7 +22,6 @@ from interestingness.interpreter.translate import (
     lanes_where,
 )
 from interestingness.interpreter.values import Lanes, Registers, Value, settle
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.syntax import Group, Instruction, Name, Number, Operand
 
 _DEEPEST = 4000

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from interestingness.core.outcome import Ending
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.journal import refuse, running
 from interestingness.interpreter.memory import (
@@ -20,7 +21,6 @@ from interestingness.interpreter.operands import literal
 from interestingness.interpreter.routine import Routine, routines
 from interestingness.interpreter.threads import Team
 from interestingness.interpreter.values import Registers, ones
-from interestingness.outcome import Ending
 from interestingness.ptx.parser import IDENTIFIER, parse_number, split_list
 from interestingness.ptx.syntax import TYPE_SIZES, Directive, Function, Module, Variable
 

@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import NamedTuple, NoReturn
 
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.findings import Finding, Severity
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.syntax import Module
 
 

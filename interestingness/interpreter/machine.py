@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from interestingness.core.machine import Dimensions
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.image import Image, Linked
 from interestingness.interpreter.journal import Journal, Site, refuse, running
@@ -13,8 +15,6 @@ from interestingness.interpreter.special import DEVICE_ATTRIBUTES, KERNEL_ATTRIB
 from interestingness.interpreter.threads import Grid
 from interestingness.interpreter.trace import Trace
 from interestingness.interpreter.translate import MALFORMED
-from interestingness.machine import Dimensions
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.parser import PtxSyntaxError, parse
 from interestingness.ptx.syntax import Directive, Function, Module, Variable, split_image
 

@@ -4,12 +4,12 @@ import math
 import re
 from collections.abc import Callable
 
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.access import ILLEGAL_ADDRESS, read_bytes
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.formats import DOUBLE
 from interestingness.interpreter.threads import Strand, Warp
 from interestingness.interpreter.values import Value, ones, settle, signed
-from interestingness.outcome import Ending, Stopped
 
 _HEAP = "a block from malloc"
 _HEAP_SIZE = 256 << 20

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from interestingness.core.outcome import Ending
 from interestingness.interpreter.blocks import HOT, compile_block, prepare, supply
 from interestingness.interpreter.collective import Arrival
 from interestingness.interpreter.control import Undecided
@@ -12,7 +13,6 @@ from interestingness.interpreter.speculation import take_doubtful_branch
 from interestingness.interpreter.threads import Caller, Grid, Strand, Team, Warp
 from interestingness.interpreter.tracing import traced_steps
 from interestingness.interpreter.values import lane_set
-from interestingness.outcome import Ending
 
 _TURN = 6000
 """The work that a warp does before the next has its turn."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from interestingness.core.machine import Dimensions
 from interestingness.interpreter.threads import Strand, Warp
 from interestingness.interpreter.values import WARP_SIZE, Value, lane_set, ones, open_choice
-from interestingness.machine import Dimensions
 
 MULTIPROCESSORS = 1
 DEVICE_ATTRIBUTES = {

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from interestingness.core.machine import Dimensions
 from interestingness.interpreter.journal import Journal, Site
 from interestingness.interpreter.memory import LOCAL, Memory, Pages, Segment, map_segment, place
 from interestingness.interpreter.values import (
@@ -22,7 +23,6 @@ from interestingness.interpreter.values import (
     ones,
     unset_register,
 )
-from interestingness.machine import Dimensions
 
 if TYPE_CHECKING:
     from interestingness.interpreter.image import Image, Linked

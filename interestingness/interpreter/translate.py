@@ -5,6 +5,7 @@ the same instruction with the same declarations, so a candidate pays only for wh
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
+from interestingness.core.outcome import Stopped
 from interestingness.interpreter import transfer, video
 from interestingness.interpreter.arithmetic import operations
 from interestingness.interpreter.findings import CannotJudge
@@ -23,7 +24,6 @@ from interestingness.interpreter.values import (
     settle,
     unset_register,
 )
-from interestingness.outcome import Stopped
 from interestingness.ptx.syntax import Group, Instruction, Name
 
 MALFORMED = (Unsupported, ValueError, LookupError, TypeError, AttributeError, SyntaxError)

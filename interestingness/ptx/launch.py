@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from interestingness.errors import UserError
-from interestingness.machine import Dimensions
+from interestingness.core.errors import UserError
+from interestingness.core.machine import Dimensions
 from interestingness.ptx.parser import IDENTIFIER, parse_number, split_list
 from interestingness.ptx.syntax import TYPE_SIZES, Function
 

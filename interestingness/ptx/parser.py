@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from interestingness.ptx.syntax import (
     Address,
     Brace,

@@ -9,13 +9,13 @@ from typing import Any
 
 import distributed
 
-from interestingness.errors import MachineFailure, UserError
+from interestingness.core.errors import MachineFailure, UserError
 from reducer.batch import parcel
 from reducer.batch.entry import Entry
 from reducer.batch.parcel import Files, Parcel, Reply
-from reducer.batch.task import Setback, Stage, Task
-from reducer.folder import is_plain_name, read_plain_file, shelve
-from reducer.store import RESULT
+from reducer.batch.task import Goal, Setback, Task
+from reducer.pipeline.folder import is_plain_name, read_plain_file, shelve
+from reducer.pipeline.store import RESULT
 
 RESOURCE = "GPU"
 _TRIAGED_TOGETHER = 16
@@ -32,13 +32,13 @@ class ClusterRunner:
         self._slots, self._surveyed = -1, -_SURVEY_SECONDS
         self._uses_gpus = False
 
-    def capacity(self, stage: Stage, tasks: int) -> int:
+    def capacity(self, goal: Goal, tasks: int) -> int:
         """No more than can start at once, since a task's time limit is set when it is sent."""
         self._survey()
-        return self._slots * (_TRIAGED_TOGETHER if stage is Stage.TRIAGE else 1)
+        return self._slots * (_TRIAGED_TOGETHER if goal is Goal.TRIAGE else 1)
 
     def start(self, task: Task, waiting: int) -> None:
-        has_files = task.stage is Stage.REDUCE
+        has_files = task.goal is Goal.REDUCE
         self._packed.append(
             Parcel(task, parcel.read_files(task.results / task.entry.folder) if has_files else {})
         )
@@ -81,7 +81,7 @@ class ClusterRunner:
         packed, self._packed = self._packed, []
         if not packed:
             return
-        is_triage = packed[0].task.stage is Stage.TRIAGE
+        is_triage = packed[0].task.goal is Goal.TRIAGE
         count = min(len(packed), max(self._slots - len(self._sent), 1)) if is_triage else len(packed)
         for parcels in (packed[index::count] for index in range(count)):
             resources = {RESOURCE: 1} if self._uses_gpus else None

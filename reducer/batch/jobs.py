@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from interestingness import loading
-from interestingness.case import Case, Language
-from interestingness.dejagnu import logs, suite
-from interestingness.dejagnu.probes import Harness
-from interestingness.dejagnu.reading import Reading
-from interestingness.errors import UserError
-from reducer import store
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import UserError
+from interestingness.dejagnu import suite
+from interestingness.inputs import loading, logs
+from interestingness.inputs.probes import Harness
+from interestingness.inputs.reading import Reading
 from reducer.batch.entry import Entry, Status
 from reducer.options import Options
+from reducer.pipeline import store
 
 MOST_JOBS = 100_000
 

@@ -11,16 +11,16 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
-from interestingness import scratch
-from interestingness.bug import Limits
+from interestingness.core import scratch
+from interestingness.core.errors import MachineFailure
+from interestingness.core.limits import Limits
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure
-from interestingness.symptoms import list_symptoms
+from interestingness.judging.symptoms import list_symptoms
 from reducer.batch import work
 from reducer.batch.entry import Entry
-from reducer.batch.task import Setback, Stage, Task
-from reducer.budget import OutOfTime, find_grace
+from reducer.batch.task import Goal, Setback, Task
+from reducer.engine.budget import OutOfTime, find_grace
 
 _GRACE_SECONDS = 5.0
 _SAVING_SECONDS = 1.0
@@ -46,13 +46,13 @@ class LocalRunner:
         # Imported once here, and not again in each task's process.
         list_symptoms()
 
-    def capacity(self, stage: Stage, tasks: int) -> int:
+    def capacity(self, goal: Goal, tasks: int) -> int:
         """Parallel candidates of one case are partly wasted and those of two never are, so go wide."""
         self._tasks = max(tasks, 1)
-        return self._cores if stage is Stage.TRIAGE or self._cores < 8 else self._cores // 2
+        return self._cores if goal is Goal.TRIAGE or self._cores < 8 else self._cores // 2
 
     def start(self, task: Task, waiting: int) -> None:
-        task = replace(task, options=replace(task.options, jobs=self._share(task.stage, waiting)))
+        task = replace(task, options=replace(task.options, jobs=self._share(task.goal, waiting)))
         context = multiprocessing.get_context("fork")
         ours, theirs = context.Pipe(duplex=False)
         process = context.Process(target=_serve, args=(task, self._gpu, theirs, os.getpid()))
@@ -61,10 +61,10 @@ class LocalRunner:
             process.start()
             self._children[ours] = _Child(task, process, time.monotonic() + _allow(task))
 
-    def _share(self, stage: Stage, waiting: int) -> int:
-        if stage is Stage.TRIAGE:
+    def _share(self, goal: Goal, waiting: int) -> int:
+        if goal is Goal.TRIAGE:
             return 1
-        width = min(self.capacity(stage, self._tasks), self._tasks)
+        width = min(self.capacity(goal, self._tasks), self._tasks)
         share = math.ceil(self._cores / width)
         # The last to start will outlast their neighbours, and should then fill the cores that those leave.
         is_last = self._tasks > width and waiting < width // 2
@@ -120,7 +120,7 @@ def _allow(task: Task) -> float:
     """The seconds after which a task is killed.  A reduction should end sooner by itself."""
     limit = task.options.time_limit
     seconds = math.inf if limit is None else limit + 0.95 * find_grace(limit)
-    if task.stage is Stage.TRIAGE:
+    if task.goal is Goal.TRIAGE:
         return min(seconds, _TIMEOUTS_A_VERDICT * max(task.options.timeout, 10))
     return seconds
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from interestingness import linux, process, scratch, text
-from interestingness.errors import MachineFailure
+from interestingness.core import linux, process, scratch, text
+from interestingness.core.errors import MachineFailure
 from reducer.batch import local
 from reducer.batch.entry import Entry
 from reducer.batch.jobs import Loaded
 from reducer.batch.task import Setback, Task
-from reducer.store import RESULT, write_atomically
+from reducer.pipeline.folder import write_atomically
+from reducer.pipeline.store import RESULT
 
 Files = dict[str, tuple[bytes, bool]]
 """For each path within a result's folder, the contents and whether it is executable."""
@@ -103,7 +104,7 @@ def _do(parcels: Sequence[Parcel], cores: int, root: Path) -> list[Reply]:
     answers: dict[str, Entry | Setback] = {}
     waiting, under_way = list(parcels), 0
     with local.open_runner(cores, parcels[0].task.options.device) as runner:
-        width = runner.capacity(parcels[0].task.stage, len(parcels))
+        width = runner.capacity(parcels[0].task.goal, len(parcels))
         while waiting or under_way:
             while waiting and under_way < width:
                 parcel = waiting.pop()

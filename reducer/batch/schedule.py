@@ -10,8 +10,8 @@ from reducer.batch import jobs, summary
 from reducer.batch.entry import Entry, Status
 from reducer.batch.jobs import Job
 from reducer.batch.state import State
-from reducer.batch.task import Runner, Setback, Stage, Task
-from reducer.budget import LEAST_GRACE, find_grace
+from reducer.batch.task import Goal, Runner, Setback, Task
+from reducer.engine.budget import LEAST_GRACE, find_grace
 from reducer.options import Options
 
 ATTEMPTS = 3
@@ -41,7 +41,7 @@ class Batch:
         self._earlier = {key: entry for key in self._jobs if (entry := state.recall(key))}
         self._spent: dict[str, float] = {}
         """Seconds that this run has given to the reduction of each job."""
-        self._setbacks: Counter[tuple[Stage, str]] = Counter()
+        self._setbacks: Counter[tuple[Goal, str]] = Counter()
         self._overruns: Counter[str] = Counter()
         """How many of each job's turns were too short for a result."""
         self.has_summary = False
@@ -56,7 +56,7 @@ class Batch:
 
     def run(self, runner: Runner) -> None:
         self._log(f"triage of {len(self._jobs)} tests")
-        self._drain(Stage.TRIAGE, self._jobs, runner, must_start=True)
+        self._drain(Goal.TRIAGE, self._jobs, runner, must_start=True)
         self.summarise()
         if bugs := self._in_order_of_interest():
             self._log(f"reducing {len(bugs)}")
@@ -64,7 +64,7 @@ class Batch:
             if self._is_late and not has_result:
                 # Triage took all the time, so the grace goes to the first results.
                 self._deadline += max(0.75 * find_grace(self._options.time_limit or 0) - LEAST_GRACE, 0)
-            self._drain(Stage.REDUCE, bugs, runner, must_start=not has_result)
+            self._drain(Goal.REDUCE, bugs, runner, must_start=not has_result)
         if self._is_late:
             self._log(LIMIT_REACHED)
 
@@ -93,43 +93,43 @@ class Batch:
             ranks[key] = entry.status is Status.REDUCED, seen[symptom]
         return sorted(ranks, key=ranks.__getitem__)
 
-    def _drain(self, stage: Stage, keys: Iterable[str], runner: Runner, must_start: bool) -> None:
+    def _drain(self, goal: Goal, keys: Iterable[str], runner: Runner, must_start: bool) -> None:
         """With `must_start`, the first tasks start however late it is."""
         waiting = deque(keys)
         total = len(waiting)
         under_way: dict[str, float] = {}
         while under_way or (waiting and (must_start or not self._is_late)):
-            width = runner.capacity(stage, total)
+            width = runner.capacity(goal, total)
             while waiting and len(under_way) < width and (must_start or not self._is_late):
                 key = waiting.popleft()
-                if task := self._prepare(stage, key, turns=len(waiting) // width + 1):
+                if task := self._prepare(goal, key, turns=len(waiting) // width + 1):
                     runner.start(task, len(waiting))
                     under_way[key] = time.monotonic()
             must_start = False
-            if stage is Stage.TRIAGE and self._is_late and any(e.shows_bug for e in self.entries.values()):
+            if goal is Goal.TRIAGE and self._is_late and any(e.shows_bug for e in self.entries.values()):
                 runner.cancel()
                 return
             for task, answer in runner.collect(1.0) if under_way or not width else ():
                 if self._settle(task, answer, time.monotonic() - under_way.pop(task.key)):
                     waiting.append(task.key)
-            if stage is Stage.REDUCE and time.monotonic() - self._summarised > _SUMMARY_SECONDS:
+            if goal is Goal.REDUCE and time.monotonic() - self._summarised > _SUMMARY_SECONDS:
                 self.summarise()
 
-    def _prepare(self, stage: Stage, key: str, turns: int) -> Task | None:
+    def _prepare(self, goal: Goal, key: str, turns: int) -> Task | None:
         loaded = jobs.load(self._jobs[key], self._options)
         if isinstance(loaded, Entry):
             self._record(key, loaded)
             return None
         entry = self.entries[key]
-        if stage is Stage.TRIAGE and key in self._earlier:
+        if goal is Goal.TRIAGE and key in self._earlier:
             entry = replace(self._earlier[key], label=entry.label)
         limit = self._case_time_limit - self._spent.get(key, 0)
-        if stage is Stage.REDUCE:
+        if goal is Goal.REDUCE:
             # Each waiting test is owed a fair part of the time left; one that needs more queues again.
             left = self._deadline - time.monotonic()
             limit = min(limit, max(left / turns, _SHORTEST_TURN) * 2 ** self._overruns[key], left)
         options = replace(self._options, time_limit=None if math.isinf(limit) else max(limit, 0.001))
-        return Task(stage, key, loaded, entry, options, self._state.cases)
+        return Task(goal, key, loaded, entry, options, self._state.cases)
 
     def _settle(self, task: Task, answer: Entry | Setback, seconds: float) -> bool:
         """Take note of an ended task, and say whether to queue it again."""
@@ -137,15 +137,15 @@ class Batch:
         if isinstance(answer, Setback) and answer.is_out_of_time:
             self._overruns[key] += 1
             self._log(f"{task.entry.label}: {answer.reason}")
-            if task.stage is Stage.TRIAGE:
+            if task.goal is Goal.TRIAGE:
                 self.entries[key] = Entry(
                     task.entry.label, Status.UNTESTED, "the time ran out during its triage"
                 )
                 return False
             answer = task.entry
         if isinstance(answer, Setback):
-            self._setbacks[task.stage, key] += 1
-            if self._setbacks[task.stage, key] < ATTEMPTS:
+            self._setbacks[task.goal, key] += 1
+            if self._setbacks[task.goal, key] < ATTEMPTS:
                 self._log(f"{task.entry.label}: {summary.first_line(answer.reason)}; trying again")
                 return True
             answer = replace(task.entry, status=Status.LOST, message=answer.reason)
@@ -155,7 +155,7 @@ class Batch:
                 f"the earlier result stays in {self._state.cases / task.entry.folder}"
             )
         self._record(key, answer)
-        if task.stage is Stage.TRIAGE:
+        if task.goal is Goal.TRIAGE:
             return False
         own_time = self._case_time_limit - self._spent.get(key, 0)
         was_cut_short = (task.options.time_limit or math.inf) < own_time

@@ -6,11 +6,18 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from interestingness.errors import UserError
-from reducer import stored
+from interestingness.core.errors import UserError
 from reducer.batch.entry import Entry, Status
-from reducer.folder import Ledger, Written, read_plain_file, remove_partial_files, shelve, write_atomically
-from reducer.store import RESULT
+from reducer.pipeline import stored
+from reducer.pipeline.folder import (
+    Ledger,
+    Written,
+    read_plain_file,
+    remove_partial_files,
+    shelve,
+    write_atomically,
+)
+from reducer.pipeline.store import RESULT
 
 FORMAT = 1
 _SUMMARIES = "summaries"

@@ -11,11 +11,11 @@ from urllib.parse import quote
 
 import jinja2
 
-from interestingness import text
+from interestingness.core import text
 from reducer.batch.entry import Entry, Status
 from reducer.batch.groups import Group, group
 from reducer.batch.state import FORMAT, State
-from reducer.folder import read_plain_file
+from reducer.pipeline.folder import read_plain_file
 
 _SUFFIXES = ("txt", "html", "json")
 _LONGEST_EXCERPT = 6000
@@ -111,6 +111,9 @@ def as_text(state: State, entries: Sequence[Entry], seconds: float) -> str:
     for status, listed in _others(entries).items():
         if status is not Status.PASSES:
             lines += ["", f"{HEADINGS[status]}:", *(f"   {line}" for line in _list_briefly(listed))]
+    if notes := Counter(note for entry in entries for note in entry.notes):
+        lines += ["", "Left out (summary.json names the tests):"]
+        lines += [f"   {count} x {note}" for note, count in notes.items()]
     return "".join(f"{printable(line)}\n" for line in lines)
 
 

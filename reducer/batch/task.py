@@ -10,14 +10,14 @@ from reducer.batch.jobs import Loaded
 from reducer.options import Options
 
 
-class Stage(Enum):
+class Goal(Enum):
     TRIAGE = auto()
     REDUCE = auto()
 
 
 @dataclass(frozen=True)
 class Task:
-    stage: Stage
+    goal: Goal
     key: str
     loaded: Loaded
     entry: Entry
@@ -37,7 +37,7 @@ class Setback:
 
 
 class Runner(Protocol):
-    def capacity(self, stage: Stage, tasks: int) -> int:
+    def capacity(self, goal: Goal, tasks: int) -> int:
         """How many tasks to have under way at once, with `tasks` to be done in all.  It may be none."""
 
     def start(self, task: Task, waiting: int) -> None:

@@ -3,12 +3,8 @@
 import traceback
 from dataclasses import replace
 
-from interestingness.bug import Blame, Bug, Kind
-from interestingness.case import Case
-from interestingness.comparison import passes
-from interestingness.dejagnu import tcl
-from interestingness.device.remote import Gpu
-from interestingness.errors import (
+from interestingness.core.case import Case
+from interestingness.core.errors import (
     CannotConfine,
     MachineFailure,
     MissingTool,
@@ -17,18 +13,24 @@ from interestingness.errors import (
     UserError,
     VerificationFailed,
 )
+from interestingness.dejagnu import tcl
+from interestingness.device.remote import Gpu
+from interestingness.judging.bug import Bug
+from interestingness.judging.comparison import passes
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import list_symptoms
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
-from reducer import pipeline
 from reducer.batch.entry import Entry, Status
 from reducer.batch.jobs import Loaded, name_folder
-from reducer.batch.task import Stage, Task
+from reducer.batch.task import Goal, Task
 from reducer.engine.size import size, unit
+from reducer.pipeline import reduction
 from reducer.result import Result
 
 _SMALL_KERNEL = 40
 """In instructions.  Those of a larger one say little about its bug."""
-_FAILED_BUILDS = (Kind.LINK_ERROR, Kind.REJECTS_VALID)
 _MOST_POINTS = 100
 _LONGEST_MESSAGE = 4000
 
@@ -43,7 +45,7 @@ def _perform(task: Task, gpu: Gpu | None) -> Entry:
     try:
         task = _with_logged_compiler(task)
         entry = _triage(task, gpu)
-        return _reduce(task, entry, gpu) if task.stage is Stage.REDUCE and entry.can_shrink else entry
+        return _reduce(task, entry, gpu) if task.goal is Goal.REDUCE and entry.can_shrink else entry
     except (MachineFailure, OSError, MemoryError):
         raise
     except UserError as error:
@@ -70,8 +72,8 @@ def _with_logged_compiler(task: Task) -> Task:
 def _triage(task: Task, gpu: Gpu | None) -> Entry:
     """What is known already, unless something that it rests on has changed."""
     cases, options = task.loaded.cases, task.options
-    lab = pipeline.equip(cases[0], options, gpu)
-    conditions = pipeline.identify(cases[0], options, lab)
+    lab = reduction.equip(cases[0], options, gpu)
+    conditions = reduction.identify(cases[0], options, lab)
     # The job's own digest covers its includes too, and is the same on every host.
     del conditions["input"]
     folder = name_folder(cases[0].name, task.key, task.loaded.digest, conditions)
@@ -82,7 +84,7 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
     errors: list[UserError] = []
     for variant, case in enumerate(cases):
         try:
-            entry = _describe(replace(blank, variant=variant), case, pipeline.check(case, options, gpu))
+            entry = _describe(replace(blank, variant=variant), case, reduction.check(case, options, gpu))
         except UserError as error:
             errors.append(error)
             continue
@@ -102,12 +104,13 @@ def _triage(task: Task, gpu: Gpu | None) -> Entry:
 
 def _find_excuse(entry: Entry, loaded: Loaded) -> str | None:
     """How a test that was merely found in a folder says itself that it has this failure."""
-    if loaded.is_named or loaded.logged:
+    symptom = list_symptoms().get(Kind(entry.kind))
+    if loaded.is_named or loaded.logged or symptom is None:
         return None
-    if entry.kind == Kind.INVALID_PTX:
+    if symptom.stage is Stage.JIT:
         known = (pattern for pattern in loaded.known_faults if tcl.search(pattern, entry.signature))
         return next((f"its scan for no {pattern} is expected to fail" for pattern in known), None)
-    return loaded.excuse if entry.kind in _FAILED_BUILDS else None
+    return loaded.excuse if symptom.stage is Stage.LINKING else None
 
 
 def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
@@ -141,8 +144,8 @@ def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
 def _reduce(task: Task, entry: Entry, gpu: Gpu | None) -> Entry:
     case = task.loaded.cases[entry.variant]
     try:
-        result = pipeline.reduce(case, task.options, task.results / entry.folder, gpu)
-    except pipeline.NothingToReduce as nothing:
+        result = reduction.reduce(case, task.options, task.results / entry.folder, gpu)
+    except reduction.NothingToReduce as nothing:
         message = f"it showed its bug once, but not again: {nothing.bug.summary}"
         return replace(entry, status=Status.UNREDUCED, message=message)
     traced = [each.bug.operations for each in (result.main, result.ptx, result.original) if each]

@@ -9,19 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import fields
 from pathlib import Path
 
+from interestingness.judging.kinds import Kind
 from reducer.options import Options
 
-KINDS = (
-    "jit-divergence",
-    "wrong-code",
-    "jit-crash",
-    "invalid-ptx",
-    "ice",
-    "rejects-valid",
-    "link-error",
-    "dump-scan",
-    "custom",
-)
+KINDS = tuple(kind.value for kind in Kind if kind is not Kind.NONE)
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST = 20 * 86400
 """`poll` takes its time-out in 31 bits of milliseconds."""

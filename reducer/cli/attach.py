@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from interestingness import text
-from interestingness.errors import UserError
+from interestingness.core import text
+from interestingness.core.errors import UserError
 from reducer.options import Options
 from reducer.report import names
 from reducer.report.bugzilla import Server, endpoint

@@ -8,17 +8,17 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from interestingness.case import Case, Language
-from interestingness.errors import MissingTool
-from interestingness.toolchain.find import find_toolchain
-from reducer import store
+from interestingness.compilers.choice import find_compiler
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MissingTool
 from reducer.batch import jobs, local, summary
 from reducer.batch.entry import Status
 from reducer.batch.schedule import LIMIT_REACHED, Batch
 from reducer.batch.state import State
 from reducer.batch.task import Runner
-from reducer.budget import OutOfTime, find_grace
+from reducer.engine.budget import OutOfTime, find_grace
 from reducer.options import Options
+from reducer.pipeline import store
 
 DEFAULT_FOLDER = "batch.reduced"
 _ALARM_SHARE = 0.85
@@ -82,7 +82,7 @@ def _open_runner(scheduler: str | None, options: Options) -> contextlib.Abstract
     if scheduler is None:
         # A mistyped compiler is one error, not one for each test.
         for cc in filter(None, (options.cc, options.against)):
-            find_toolchain(Case("probe.c", "", Language.C, action="compile"), cc)
+            find_compiler(Case("probe.c", "", Language.C, action="compile"), cc)
         return local.open_runner(options.jobs, options.device)
     try:
         from reducer.batch import cluster

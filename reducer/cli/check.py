@@ -5,18 +5,18 @@ import json
 import sys
 from typing import TextIO
 
-from interestingness.bug import Bug
 from interestingness.device.pool import start_gpu
+from interestingness.judging.bug import Bug
 from reducer.options import Options
 
 
 def run(arguments: argparse.Namespace, options: Options) -> int:
     with start_gpu(min(options.jobs, 4), options.device) as wait_for_gpu:
         # These take a while to import, which the first GPU worker can use to start.
-        from reducer import handover, pipeline
         from reducer.cli.inputs import load_case
+        from reducer.pipeline import handover, reduction
 
-        bug = pipeline.check(*load_case(arguments, options), wait_for_gpu())
+        bug = reduction.check(*load_case(arguments, options), wait_for_gpu())
     if arguments.json:
         print(json.dumps(handover.describe(bug), indent=1))
     else:

@@ -8,24 +8,24 @@ from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import partial
 
-from interestingness import scratch, text
-from interestingness.bug import Limits
-from interestingness.case import Case, Language, Model
-from interestingness.confinement import confined, kernel
+from interestingness.compilers import samples
+from interestingness.compilers.build import Status
+from interestingness.compilers.choice import find_compiler
+from interestingness.compilers.host.guards import run_on_host
+from interestingness.compilers.ptxas import find_nvdisasm, find_ptxas
+from interestingness.core import scratch, text
+from interestingness.core.case import Case, Language, Model
+from interestingness.core.confinement import confined, kernel
+from interestingness.core.errors import MachineFailure, MissingTool, UserError
+from interestingness.core.limits import Limits
+from interestingness.core.questions import QUESTION_TIMEOUT, ask
 from interestingness.device.forwarding import NotForwarded
 from interestingness.device.pool import start_gpu
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure, MissingTool, UserError
-from interestingness.evidence import Evidence
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.machine import Interpreter
-from interestingness.lab import Lab
-from interestingness.toolchain import samples
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.driver import QUESTION_TIMEOUT, ask
-from interestingness.toolchain.find import find_toolchain
-from interestingness.toolchain.host import run_on_host
-from interestingness.toolchain.ptxas import find_nvdisasm, find_ptxas
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.lab import Lab
 from reducer.options import Options
 
 _OFFLOADING = {
@@ -110,7 +110,7 @@ def _examine(name: str, probe: Callable[[], str]) -> Part:
 
 
 def _probe_compiler(cases: list[Case], options: Options, gpu: Gpu | None) -> str:
-    toolchain = find_toolchain(cases[0], options.cc)
+    toolchain = find_compiler(cases[0], options.cc)
     for case in cases:
         with Evidence(case, Lab(toolchain, gpu), Limits(build=options.timeout)) as evidence:
             _require_run(evidence)
@@ -135,7 +135,7 @@ def _require_run(evidence: Evidence) -> None:
 
 def _probe_guards(options: Options) -> str:
     with scratch.folder() as folder:
-        host = run_on_host(samples.PLAIN, find_toolchain(samples.PLAIN, options.cc), folder, options.timeout)
+        host = run_on_host(samples.PLAIN, find_compiler(samples.PLAIN, options.cc), folder, options.timeout)
     if not (host.outcome and host.outcome.succeeded):
         raise MissingTool("no program can be built and run on the host; sudo apt-get install gcc libc6-dev")
     return ", ".join(check.removeprefix("a run on the host ") for check in host.checks)

@@ -5,11 +5,10 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import loading
-from interestingness.case import Case
-from interestingness.dejagnu import logs
-from interestingness.dejagnu.probes import Harness
-from interestingness.errors import UserError
+from interestingness.core.case import Case
+from interestingness.core.errors import UserError
+from interestingness.inputs import loading, logs
+from interestingness.inputs.probes import Harness
 from reducer.options import Options
 
 

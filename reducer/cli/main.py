@@ -10,9 +10,9 @@ import time
 import traceback
 from collections.abc import Sequence
 
-from interestingness.errors import MachineFailure, UserError, VerificationFailed
-from reducer.budget import OutOfTime
+from interestingness.core.errors import MachineFailure, UserError, VerificationFailed
 from reducer.cli.arguments import parse
+from reducer.engine.budget import OutOfTime
 
 
 class Signalled(KeyboardInterrupt):
@@ -49,7 +49,7 @@ def _run(words: Sequence[str] | None) -> int:
         if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:
             signal.signal(number, _stop)
     try:
-        from interestingness import scratch
+        from interestingness.core import scratch
 
         with scratch.session():
             status: int = importlib.import_module(f"reducer.cli.{arguments.command}").run(arguments, options)

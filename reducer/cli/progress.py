@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from reducer.watcher import Watcher
+from reducer.pipeline.watcher import Watcher
 
 _LOG_SECONDS, _LIVE_SECONDS = 2.0, 0.1
 

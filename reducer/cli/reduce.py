@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from interestingness.device.pool import start_gpu
-from reducer.budget import Budget
+from reducer.engine.budget import Budget
 from reducer.options import Options
 
 
@@ -14,13 +14,13 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
     budget = Budget(arguments.started, options.time_limit)
     with start_gpu(options.jobs, options.device) as wait_for_gpu:
         # These take a while to import, which the first GPU worker can use to start.
-        from reducer import pipeline, store
         from reducer.cli.check import print_bug
         from reducer.cli.inputs import load_case
         from reducer.cli.progress import show_progress
         from reducer.engine.deadline import run_until
         from reducer.engine.size import size, unit
         from reducer.passes.schedule import schedule_for
+        from reducer.pipeline import reduction, store
 
         case, options = run_until(budget.end, partial(load_case, arguments, options))
         folder = arguments.output or Path(f"{Path(case.name).stem}.reduced")
@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace, options: Options) -> int:
                 with show_progress(arguments.started) as watcher:
                     schedule_for(case)
                     gpu = run_until(budget.end, wait_for_gpu)
-                    result = pipeline.reduce_locked(case, options, folder, gpu, watcher, budget)
-            except pipeline.NothingToReduce as nothing:
+                    result = reduction.reduce_locked(case, options, folder, gpu, watcher, budget)
+            except reduction.NothingToReduce as nothing:
                 print(f"reduce-nvptx: nothing to reduce in {case.name}", file=sys.stderr)
                 print_bug(nothing.bug, sys.stderr)
                 return 1

@@ -16,18 +16,19 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from interestingness import scratch, text
-from interestingness.bug import Bug
-from interestingness.case import Case
+from interestingness.core import scratch, text
+from interestingness.core.case import Case
+from interestingness.core.errors import MachineFailure, UserError
 from interestingness.device.pool import open_gpu
-from interestingness.errors import MachineFailure, UserError
-from interestingness.verdict import judge, triage
-from reducer import client, pipeline, service, store
+from interestingness.judging.bug import Bug
+from interestingness.judging.verdict import judge, triage
+from reducer import client
 from reducer.cli.check import print_bug
 from reducer.cli.inputs import load_case
 from reducer.engine.trials import Trials
 from reducer.engine.workers import Workers, retry
 from reducer.options import Options
+from reducer.pipeline import reduction, service, store
 
 _IDLE_SECONDS = 10
 _MARK = "# The original test and options: "
@@ -48,7 +49,7 @@ exec {client} "${{1:-$file}}" \\
 def run(arguments: argparse.Namespace, options: Options) -> int:
     case, options = load_case(arguments, options)
     with open_gpu(min(options.jobs, 4), options.device) as gpu:
-        bug = pipeline.check(case, options, gpu)
+        bug = reduction.check(case, options, gpu)
     if not bug.is_reducible:
         print_bug(bug, sys.stderr)
         return 1
@@ -90,7 +91,7 @@ def _serve(listener: socket.socket, script: Path) -> None:
     # The caller's TMPDIR may be one candidate's folder, which is about to go.
     os.environ.pop("TMPDIR", None)
     with scratch.session(), open_gpu(options.jobs, options.device) as gpu, Workers(options.jobs) as pool:
-        lab = pipeline.equip(case, options, gpu)
+        lab = reduction.equip(case, options, gpu)
         bug = retry(partial(triage, case, lab))
         if not bug.is_reducible:
             raise UserError(f"the original test no longer shows a bug: {bug.summary}")

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from reducer.passes.edit import Edit, Pass, Schedule, Subject
+from reducer.engine.edit import Edit, Pass, Schedule, Subject
 
 _CONTEXT = 16
 """How many characters on each side tell an edit from its look-alikes."""

@@ -11,9 +11,9 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from interestingness import scratch
-from interestingness.errors import MachineFailure
-from reducer.budget import OutOfTime
+from interestingness.core import scratch
+from interestingness.core.errors import MachineFailure
+from reducer.engine.budget import OutOfTime
 from reducer.engine.workers import leave_signals_to
 
 T = TypeVar("T")

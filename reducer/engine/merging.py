@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 
-from reducer.passes.edit import Change, Edit
+from reducer.engine.edit import Change, Edit
 
 
 def combine(first: Edit, second: Edit) -> Edit | None:

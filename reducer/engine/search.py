@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from interestingness.bug import Verdict
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.judging.bug import Verdict
 from reducer.engine.agenda import Agenda, Proposal
+from reducer.engine.edit import Edit, Schedule, Subject, apply
 from reducer.engine.merging import combine
 from reducer.engine.size import sort_key
 from reducer.engine.trials import Trials
-from reducer.passes.edit import Edit, Schedule, Subject, apply
 
 _STALE_BELOW = 0.75
 """A listing is out of date once the text is down to this share of what it was made for."""

@@ -2,7 +2,7 @@
 
 import re
 
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
 from interestingness.ptx.parser import blank_comments
 
 _TOKEN = re.compile(

@@ -9,10 +9,10 @@ from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
 
-from interestingness import text
-from interestingness.bug import Verdict
-from interestingness.case import Case
-from interestingness.errors import MachineFailure
+from interestingness.core import text
+from interestingness.core.case import Case
+from interestingness.core.errors import MachineFailure
+from interestingness.judging.bug import Verdict
 from reducer.engine.size import sort_key
 from reducer.engine.workers import ATTEMPTS, Pool
 

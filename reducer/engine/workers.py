@@ -10,8 +10,8 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import Protocol, Self, TypeVar
 
-from interestingness import scratch
-from interestingness.errors import MachineFailure
+from interestingness.core import scratch
+from interestingness.core.errors import MachineFailure
 
 T = TypeVar("T")
 ATTEMPTS = 5

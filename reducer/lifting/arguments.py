@@ -7,13 +7,13 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from interestingness.core.machine import Dimensions, Machine
 from interestingness.device.capture import Relay
-from interestingness.machine import Dimensions, Machine
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Function, join_image, split_image
+from reducer.engine.edit import Change, apply
 from reducer.lifting.kernel import Pointer, Stored
 from reducer.lifting.references import follow
-from reducer.passes.edit import Change, apply
 
 IN = "%in"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from interestingness.ptx import effects
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Address, Brace, Function, Group, Instruction, Name, Operand, Variable
-from reducer.passes.edit import Change, apply
+from reducer.engine.edit import Change, apply
 
 
 @dataclass(frozen=True)

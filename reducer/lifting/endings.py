@@ -7,9 +7,9 @@ import re
 
 from interestingness.ptx.parser import parse, parse_number
 from interestingness.ptx.syntax import Module
+from reducer.engine.edit import Change, apply
 from reducer.lifting.calls import CallSite, replace_calls
 from reducer.lifting.kernel import Pointer
-from reducer.passes.edit import Change, apply
 
 OUT = "%out"
 ABORTED = 0xAB027

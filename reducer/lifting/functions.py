@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from interestingness.case import Case
-from interestingness.execution import run_kernel
+from interestingness.core.case import Case
+from interestingness.core.outcome import Ending, Outcome
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Ending, Outcome
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse

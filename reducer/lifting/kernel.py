@@ -9,13 +9,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from interestingness.case import Case, Language
-from interestingness.machine import Dimensions
+from interestingness.core.case import Case, Language
+from interestingness.core.machine import Dimensions
 from interestingness.ptx.launch import Argument, Launch, with_launch
 from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Address, Function, Instruction, Name
-from reducer.passes.edit import Change, apply
+from reducer.engine.edit import Change, apply
 
 ONE: Dimensions = (1, 1, 1)
 STACKS = "%stacks"

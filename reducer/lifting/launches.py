@@ -6,10 +6,10 @@ import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.core.machine import Dimensions
+from interestingness.core.outcome import Ending
 from interestingness.device.capture import Capture
-from interestingness.machine import Dimensions
-from interestingness.outcome import Ending
 from reducer.lifting.calls import call_through_pointers
 from reducer.lifting.endings import OUT, store_endings, store_printing
 from reducer.lifting.kernel import ONE, STACKS, Plan, Pointer, count_lanes, make_kernel, stack_size

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from interestingness.case import Case
+from interestingness.core.case import Case
 from interestingness.ptx.launch import parse_launch, with_launch
 from interestingness.ptx.merge import merge
 from reducer.lifting.calls import call_through_pointers

@@ -12,9 +12,9 @@ from interestingness.ptx import effects
 from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Address, Instruction, Name, Offset, Operand
+from reducer.engine.edit import Change, apply
 from reducer.lifting.kernel import Plan, Pointer
 from reducer.lifting.references import follow
-from reducer.passes.edit import Change, apply
 
 Place = tuple[int, int]
 """The index of a region, and an offset."""

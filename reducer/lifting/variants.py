@@ -5,16 +5,18 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-from interestingness.bug import Bug, Kind
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.core.machine import Machine
+from interestingness.core.outcome import Outcome
 from interestingness.device.capture import Capture, Recorder, Relay, suspects
+from interestingness.device.execution import run_kernel
 from interestingness.device.forwarding import NotForwarded
-from interestingness.evidence import Evidence
-from interestingness.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.machine import Interpreter
-from interestingness.machine import Machine
-from interestingness.outcome import Outcome
+from interestingness.judging.bug import Bug
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.merge import NotDefined, defined_names, merge
 from interestingness.ptx.parser import PtxSyntaxError
@@ -42,7 +44,7 @@ def kernels(evidence: Evidence, bug: Bug) -> Iterator[Case]:
     modules = split_image(evidence.build.image)
     if not modules:
         return
-    stages = [_modules] if bug.kind in (Kind.JIT_CRASH, Kind.INVALID_PTX) else [_functions, _whole]
+    stages = [_modules] if stage_of(bug) is Stage.JIT else [_functions, _whole]
     seen: set[str] = set()
     for stage in stages:
         with contextlib.suppress(PtxSyntaxError, NotDefined):

@@ -18,9 +18,9 @@ from pathlib import Path
 
 import pexpect
 
-from interestingness import scratch, text
-from interestingness.case import Case, Language
-from interestingness.errors import MachineFailure, MissingTool
+from interestingness.core import scratch, text
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MachineFailure, MissingTool
 
 _SUFFIXES = {Language.C: ".c", Language.CXX: ".cc"}
 _NEWS = re.compile(r"INFO (?:===< ([a-zA-Z]\S*) >===|\((.*bytes.*)\))")

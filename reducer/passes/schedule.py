@@ -3,8 +3,8 @@
 import importlib
 from collections.abc import Callable
 
-from interestingness.case import Case, Language, Model
-from reducer.passes.edit import Schedule
+from interestingness.core.case import Case, Language, Model
+from reducer.engine.edit import Schedule
 
 _PACKAGES = {Language.C: "c", Language.CXX: "c", Language.FORTRAN: "fortran", Language.PTX: "ptx"}
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from interestingness.case import Case, Language, Model
+from interestingness.core.case import Case, Language, Model
 from interestingness.dejagnu.suite import has_main_program
 
 _DEFINING = re.compile(r"-fopenacc|-fopenmp|-x.*")

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from reducer.passes import tree
-from reducer.passes.edit import Change, Edit, Subject, apply
+from interestingness.source import tree
+from reducer.engine.edit import Change, Edit, Subject, apply
 
 _LONGEST_RUN = 4
 _MOST_TOKENS = 400

@@ -10,7 +10,7 @@ from urllib.parse import quote_plus, urlsplit
 import bugzilla
 import requests
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from reducer.report.parcel import Attachment, Parcel, make_visible
 
 _KEY_ADVICE = (

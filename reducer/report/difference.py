@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from interestingness.case import Language
-from interestingness.comparison import list_wrong_bytes
-from interestingness.outcome import Ending
+from interestingness.core.case import Language
+from interestingness.core.outcome import Ending
+from interestingness.judging.comparison import list_wrong_bytes
 from interestingness.ptx.launch import Launch, find_launch, spell
 from interestingness.ptx.syntax import TYPE_SIZES
 from reducer.report.scrub import scrub_text

@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from interestingness import text
-from interestingness.bug import Kind
-from interestingness.outcome import Ending
+from interestingness.core import text
+from interestingness.core.outcome import Ending
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from interestingness.ptx.launch import LINE, Argument, find_launch
 from interestingness.ptx.syntax import TYPE_SIZES, split_image
 from reducer.report import names
-from reducer.report.expectation import RUN_KINDS, choose_levels, is_in_jit, list_jit_phrases
+from reducer.report.expectation import choose_levels, is_in_jit, levels_differ, list_jit_phrases
 from reducer.report.templating import fill
 from reducer.result import Reproducer
 
@@ -34,14 +35,14 @@ class _Array:
 
 
 def has_driver_program(ptx: Reproducer) -> bool:
-    return is_in_jit(ptx.bug) or (ptx.bug.kind in RUN_KINDS and bool(LINE.search(ptx.case.text)))
+    return is_in_jit(ptx.bug) or (stage_of(ptx.bug) is Stage.RUNNING and bool(LINE.search(ptx.case.text)))
 
 
 def write_driver_program(ptx: Reproducer) -> str:
     bug = ptx.bug
     good, bad = choose_levels(bug)
     launch = None if is_in_jit(bug) else find_launch(ptx.case.text)
-    compares_levels = bug.kind is Kind.JIT_DIVERGENCE and good is not None
+    compares_levels = levels_differ(bug) and good is not None
     expected = iter(bug.expected.buffers if bug.expected and not compares_levels else ())
     ending = bug.actual.ending if bug.actual else Ending.JIT_ERROR
     return fill(

@@ -3,13 +3,12 @@
 import math
 import re
 
-from interestingness.bug import Bug, Kind
-from interestingness.outcome import Ending
-from interestingness.symptoms.ice import COMPILER_HANG
-from interestingness.toolchain.ptxas import diagnose
-
-JIT_KINDS = (Kind.JIT_CRASH, Kind.INVALID_PTX)
-RUN_KINDS = (Kind.JIT_DIVERGENCE, Kind.WRONG_CODE)
+from interestingness.compilers.build import COMPILER_HANG
+from interestingness.compilers.ptxas import diagnose
+from interestingness.core.outcome import Ending
+from interestingness.judging.bug import Bug
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 
 _DRIVERS_LEVEL = 4
 _MOST_TRIES = 50
@@ -23,7 +22,12 @@ def choose_levels(bug: Bug) -> tuple[int | None, int]:
 
 def is_in_jit(bug: Bug) -> bool:
     """Whether the failure comes before anything runs, after GCC is done."""
-    return bug.kind in JIT_KINDS or (bug.kind is Kind.LINK_ERROR and bool(bug.failing))
+    return stage_of(bug) is Stage.JIT or (stage_of(bug) is Stage.LINKING and bool(bug.failing))
+
+
+def levels_differ(bug: Bug) -> bool:
+    """Whether a run at one JIT level shows what another should give."""
+    return stage_of(bug) is Stage.RUNNING and bool(bug.passing)
 
 
 def count_tries(bug: Bug) -> int:

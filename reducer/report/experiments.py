@@ -5,32 +5,24 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from interestingness import verdict
-from interestingness.bug import Bug, Kind
-from interestingness.case import Case, Language
-from interestingness.comparison import agree
-from interestingness.evidence import Evidence
-from interestingness.lab import Lab
-from interestingness.outcome import ALL_LEVELS
+from interestingness.compilers.build import Status
+from interestingness.compilers.choice import list_compilers
+from interestingness.compilers.compiler import Compiler
+from interestingness.core.case import Case, Language
+from interestingness.core.outcome import ALL_LEVELS
+from interestingness.judging import verdict
+from interestingness.judging.bug import Bug
+from interestingness.judging.comparison import agree
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.lab import Lab
+from interestingness.judging.running import ends_alike
+from interestingness.judging.sampling import fails_often_enough
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from interestingness.ptx.poison import initialise_registers
-from interestingness.running import ends_alike
-from interestingness.sampling import fails_often_enough
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import Toolchain, installed_toolchains
-from reducer.report.expectation import JIT_KINDS, RUN_KINDS, choose_levels
+from reducer.report.expectation import choose_levels, levels_differ
 from reducer.report.trial import Answer, Bench, attempt, loosen
 from reducer.result import Reproducer, Result
-
-_GCC_LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os")
-_DEVICE_FLAGS = (
-    "-mno-optimize",
-    "-minit-regs=0",
-    "-minit-regs=3",
-    "-march=sm_53",
-    "-march=sm_80",
-    "-mptx=7.0",
-)
-_GENERAL_FLAGS = ("--param=logical-op-non-short-circuit=0", "-fwrapv", "-fno-strict-aliasing")
 
 Trial = Callable[[Reproducer], Answer]
 
@@ -69,24 +61,24 @@ def observe(case: Case, bug: Bug, lab: Lab) -> Answer:
 
 def _is_healthy(evidence: Evidence, bug: Bug) -> bool:
     """A symptom is also gone where something else has gone wrong in its place."""
-    if bug.kind is Kind.DUMP_SCAN:
+    if stage_of(bug) is Stage.SCANNING:
         return True
     if evidence.build.status is not Status.BUILT:
         return False
     good, bad = choose_levels(bug)
-    if bug.kind in JIT_KINDS:
+    if stage_of(bug) is Stage.JIT:
         return evidence.compile(bad).succeeded
-    if bug.kind is Kind.JIT_DIVERGENCE and bug.expected and good is not None:
+    if levels_differ(bug) and bug.expected and good is not None:
         return ends_alike(evidence.run(good), bug.expected)
     return True
 
 
 def _list_trials(reproducer: Reproducer, lab: Lab) -> Iterator[tuple[str, Trial]]:
     case, bug = reproducer.case, reproducer.bug
-    if bug.kind is Kind.CUSTOM:
+    if stage_of(bug) is Stage.USER_TEST:
         return
-    runs_on_gpu = bool(bug.kind in RUN_KINDS and lab.gpu and bug.expected)
-    if runs_on_gpu or bug.kind in JIT_KINDS:
+    runs_on_gpu = bool(stage_of(bug) is Stage.RUNNING and lab.gpu and bug.expected)
+    if runs_on_gpu or stage_of(bug) is Stage.JIT:
         for level in ALL_LEVELS:
             yield f"{'JIT' if lab.gpu else 'ptxas'} -O{level}", partial(_try_level, lab, level)
     if runs_on_gpu:
@@ -96,17 +88,12 @@ def _list_trials(reproducer: Reproducer, lab: Lab) -> Iterator[tuple[str, Trial]
 
 
 def _list_compiler_trials(case: Case, bug: Bug, lab: Lab) -> Iterator[tuple[str, Trial]]:
-    current = ["-O0", *(flag for flag in case.flags if flag.startswith("-O"))][-1]
-    for flag in _GCC_LEVELS:
-        if flag != {"-O": "-O1"}.get(current, current):
-            yield f"GCC {flag}", partial(_try_flag, lab, flag)
-    for flag in _DEVICE_FLAGS if bug.kind is not Kind.DUMP_SCAN else ():
-        if flag not in case.flags and _suits_gpu(flag, lab) and lab.compiler.accepts(flag):
-            yield flag, partial(_try_device_flag, lab, flag)
-    for flag in _GENERAL_FLAGS:
-        if flag not in case.flags:
-            yield flag, partial(_try_flag, lab, flag)
-    for other in installed_toolchains(case):
+    for label, flag, is_for_device in lab.compiler.list_experiments(case):
+        if not is_for_device:
+            yield label, partial(_try_flag, lab, flag)
+        elif stage_of(bug) is not Stage.SCANNING and _suits_gpu(flag, lab):
+            yield label, partial(_try_device_flag, lab, flag)
+    for other in list_compilers(case):
         if (type(other), other.version) != (type(lab.compiler), lab.compiler.version):
             yield f"{other.name} {other.version}", partial(_try_compiler, lab, other)
 
@@ -120,7 +107,7 @@ def _try_level(lab: Lab, level: int, reproducer: Reproducer) -> Answer:
     case, bug = reproducer.case, reproducer.bug
     if level in (*bug.passing, *bug.failing):
         return Answer.PASSES if level in bug.passing else Answer.FAILS
-    if bug.kind in JIT_KINDS:
+    if stage_of(bug) is Stage.JIT:
         return observe(case, replace(bug, failing=(level,)), lab)
     return _run_at(lab, level, None, reproducer)
 
@@ -153,9 +140,9 @@ def _try_device_flag(lab: Lab, flag: str, reproducer: Reproducer) -> Answer:
     return observe(lab.compiler.with_device_flags(reproducer.case, [flag]), reproducer.bug, lab)
 
 
-def _try_compiler(lab: Lab, other: Toolchain, reproducer: Reproducer) -> Answer:
+def _try_compiler(lab: Lab, other: Compiler, reproducer: Reproducer) -> Answer:
     case, bug, lab = reproducer.case, reproducer.bug, replace(lab, toolchain=other)
-    if bug.kind is Kind.ICE:
+    if stage_of(bug) is Stage.COMPILING:
         # Another release has the same check on another line, and perhaps in a .c file.
         with Evidence(case, lab, loosen(bug.limits, lab.timeout)) as evidence:
             if _without_place(evidence.build.signature) == _without_place(bug.signature):

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from interestingness.lab import Lab
+from interestingness.judging.lab import Lab
 from reducer.options import Options
 from reducer.report import names
 from reducer.report.experiments import run_experiments

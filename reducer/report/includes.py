@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import replace
 
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
 
 _INCLUDE = re.compile(r"""^[ \t]*\#?[ \t]*include[ \t]*["'<]([^"'>\n]+)""", re.I | re.M)
 _OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros")

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from interestingness import text
-from interestingness.errors import UserError
+from interestingness.core import text
+from interestingness.core.errors import UserError
 from reducer.report import names
 from reducer.report.scrub import holds_home_path
 

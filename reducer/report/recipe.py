@@ -7,17 +7,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness import text
-from interestingness.case import Case
-from interestingness.toolchain.find import Toolchain
-from interestingness.toolchain.sources import localise_flags
+from interestingness.compilers.compiler import Compiler
+from interestingness.compilers.sources import localise_flags
+from interestingness.core import text
+from interestingness.core.case import Case
 from reducer.report.includes import has_local_includes
 from reducer.report.scrub import quote_for_shell
 
 _PRINTF_ESCAPES = {ord("\n"): r"\n", ord("\t"): r"\t", ord("\\"): r"\\", ord("%"): "%%", ord("'"): r"\047"}
 
 
-def list_commands(case: Case, toolchain: Toolchain, output: str) -> list[list[str]]:
+def list_commands(case: Case, toolchain: Compiler, output: str) -> list[list[str]]:
     if has_local_includes(case):
         case = replace(case, flags=tuple(localise_flags(case, toolchain.origin)))
     return toolchain.commands(case, output)

@@ -5,13 +5,12 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from interestingness import process, scratch, text
-from interestingness.bug import Kind
-from interestingness.comparison import agree
-from interestingness.lab import Lab
-from interestingness.toolchain import releases
-from interestingness.toolchain.ptxas import Ptxas, find_nvdisasm, find_ptxas, open_ptxas
-from reducer.report.expectation import choose_levels
+from interestingness.compilers import releases
+from interestingness.compilers.ptxas import Ptxas, find_nvdisasm, find_ptxas, open_ptxas
+from interestingness.core import process, scratch, text
+from interestingness.judging.comparison import agree
+from interestingness.judging.lab import Lab
+from reducer.report.expectation import choose_levels, levels_differ
 from reducer.report.script import choose_architecture
 from reducer.report.versions import can_run_cubins, run_cubin
 from reducer.result import Reproducer
@@ -31,7 +30,7 @@ class Listing:
 
 def list_sass(ptx: Reproducer, lab: Lab) -> list[Listing]:
     """The driver keeps its own code to itself, so this is from a ptxas: if possible, one with the bug."""
-    if ptx.bug.kind is not Kind.JIT_DIVERGENCE:
+    if not levels_differ(ptx.bug):
         return []
     paths = [find_ptxas().path, *filter(None, [shutil.which("ptxas")])]
     nvdisasm = find_nvdisasm()

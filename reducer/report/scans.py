@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from interestingness.case import Model
+from interestingness.compilers.compiler import Compiler
+from interestingness.compilers.sources import is_linked
+from interestingness.core.case import Model
 from interestingness.dejagnu import bodies, scans
-from interestingness.toolchain.find import Toolchain
-from interestingness.toolchain.hostonly import HostOnly
-from interestingness.toolchain.sources import is_linked
 from reducer.report.recipe import list_commands
 from reducer.result import Reproducer
 
@@ -36,7 +35,7 @@ def find_failing_scan(reproducer: Reproducer) -> scans.Scan:
     return next(scan for scan in known if scans.describe(scan.words) == named)
 
 
-def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[str]], ScanCheck]:
+def plan_scan(reproducer: Reproducer, toolchain: Compiler) -> tuple[list[list[str]], ScanCheck]:
     """Commands that leave the dumps in the current folder, and how to scan them."""
     case, scan = reproducer.case, find_failing_scan(reproducer)
     stem = Path(case.name).stem
@@ -50,7 +49,7 @@ def plan_scan(reproducer: Reproducer, toolchain: Toolchain) -> tuple[list[list[s
     pattern = scan.pattern
     function: dict[str, str] = {}
     if scan.body:
-        is_ptx = case.model is Model.PLAIN and not isinstance(toolchain, HostOnly)
+        is_ptx = toolchain.writes_ptx(case)
         dialect = bodies.PTX if is_ptx else bodies.HOST
         pattern = scan.body.make_pattern(dialect).replace("\n", r"\n")
         function = {

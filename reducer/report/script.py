@@ -5,16 +5,18 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from interestingness import process
-from interestingness.bug import Bug, Kind
-from interestingness.case import Language, Model
-from interestingness.dejagnu.library import find_tclsh
-from interestingness.errors import MissingTool, UserError
+from interestingness.compilers.ptxas import USUAL_ARCHITECTURE, find_ptxas
+from interestingness.compilers.sources import is_linked
+from interestingness.core import process
+from interestingness.core.case import Language, Model
+from interestingness.core.errors import MissingTool, UserError
+from interestingness.core.outcome import Ending, Outcome
+from interestingness.inputs.library import find_tclsh
 from interestingness.interpreter.findings import Severity
-from interestingness.lab import Lab
-from interestingness.outcome import Ending, Outcome
-from interestingness.toolchain.ptxas import USUAL_ARCHITECTURE, find_ptxas
-from interestingness.toolchain.sources import is_linked
+from interestingness.judging.bug import Bug
+from interestingness.judging.lab import Lab
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from reducer.report import expectation, names, recipe
 from reducer.report.driver_program import has_driver_program
 from reducer.report.scans import ScanCheck, plan_scan
@@ -113,14 +115,14 @@ def _plan(name: str, reproducer: Reproducer, lab: Lab) -> Part:
     case, bug = reproducer.case, reproducer.bug
     files = [case.name, *(extra for extra, _ in case.extra_sources)]
     part = Part(name, case.name, files, *expectation.choose_levels(bug), expectation.count_tries(bug))
-    if bug.kind is Kind.CUSTOM:
+    if stage_of(bug) is Stage.USER_TEST:
         part.test, part.tested_file = f'{lab.test} "$1"', lab.input_name or case.name
         part.commands.append(f"{scrub_text(str(lab.test))} {quote_for_shell(case.name)}")
-    elif bug.kind is Kind.DUMP_SCAN:
+    elif stage_of(bug) is Stage.SCANNING:
         commands, part.scan = plan_scan(reproducer, lab.compiler)
         part.tools["TCLSH"] = find_tclsh() or "tclsh"
         _add_build(part, commands)
-    elif expectation.is_in_jit(bug) or bug.kind in expectation.RUN_KINDS:
+    elif expectation.is_in_jit(bug) or stage_of(bug) is Stage.RUNNING:
         _add_expectations(part, bug)
         (_plan_ptx if case.language is Language.PTX else _plan_source)(part, reproducer, lab)
     else:
@@ -134,12 +136,12 @@ def _plan_source(part: Part, reproducer: Reproducer, lab: Lab) -> None:
     part.offloads = case.model is not Model.PLAIN
     part.settings = [f"{quote_for_shell(name)}={quote_for_shell(value)}" for name, value in case.environment]
     commands = recipe.list_commands(case, lab.compiler, _PROGRAM)
-    if reproducer.bug.kind in expectation.JIT_KINDS and part.offloads:
+    if stage_of(reproducer.bug) is Stage.JIT and part.offloads:
         commands[-1].append("-save-temps")
     _add_build(part, commands)
     if not part.in_jit or (lab.gpu and case.action == "run"):
         _add_run(part, f"./{_PROGRAM}" if part.offloads else _PROGRAM)
-    if reproducer.bug.kind in expectation.JIT_KINDS:
+    if stage_of(reproducer.bug) is Stage.JIT:
         image = "./*nvptx-none.mkoffload" if part.offloads and is_linked(case) else _PROGRAM
         _add_ptxas(part, image)
         # The driver's JIT gave the verdict, and ptxas may be of another release.
@@ -167,7 +169,7 @@ def _plan_ptx(part: Part, reproducer: Reproducer, lab: Lab) -> None:
         part.needs.append("HOST_CC")
         part.builds = [f'build "$HOST_CC" -xc {names.DRIVER_PROGRAM} -ldl -o reproduce']
         part.commands.append(f"cc {names.DRIVER_PROGRAM} -ldl -o reproduce && ./reproduce")
-    if reproducer.bug.kind in expectation.JIT_KINDS:
+    if stage_of(reproducer.bug) is Stage.JIT:
         _add_ptxas(part, names.PTX)
         if not part.on_gpu:
             ptx = reproducer.case.text
@@ -211,7 +213,7 @@ def _add_expectations(part: Part, bug: Bug) -> None:
     part.ptxas_pattern = part.actual_pattern if actual.ending is Ending.JIT_HANG else _match_ptxas(actual)
     if actual.ending in (Ending.HANG, Ending.JIT_HANG):
         part.hang_seconds = math.ceil(bug.limits.run if actual.ending is Ending.HANG else bug.limits.jit) + 2
-    if bug.kind is Kind.WRONG_CODE:
+    if stage_of(bug) is Stage.RUNNING and not bug.passing:
         part.good = None
         # The interpreter sees undefined behaviour that a GPU may well get away with.
         part.is_decisive = all(finding.severity is Severity.HARMLESS for finding in bug.findings)

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
 from reducer.report.includes import has_local_includes, without_include_flags
 
 _PATH = re.compile(r"""(?:(?<![\w./~)\]])(?:-[A-Za-z]+|\.{1,2}|~[\w.-]*)?)/[^\s"'`:;,()<>|\\]+""")

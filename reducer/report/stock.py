@@ -5,12 +5,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from interestingness import process, scratch, text
-from interestingness.confinement import confined
-from interestingness.errors import MachineFailure, VerificationFailed
-from interestingness.lab import Lab
-from interestingness.toolchain.sources import write_sources
-from interestingness.user_test import run_user_command
+from interestingness.compilers.sources import write_sources
+from interestingness.core import process, scratch, text
+from interestingness.core.confinement import confined
+from interestingness.core.errors import MachineFailure, VerificationFailed
+from interestingness.judging.lab import Lab
+from interestingness.judging.user_test import run_user_command
 from reducer.report import names
 from reducer.report.driver_program import has_driver_program, write_driver_program
 from reducer.report.script import Part, plan_parts, write_script

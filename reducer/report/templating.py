@@ -6,7 +6,7 @@ from functools import cache
 
 import jinja2
 
-from interestingness import text
+from interestingness.core import text
 from reducer.report.scrub import quote_for_shell, scrub_text
 
 WIDTH = 78

@@ -9,7 +9,7 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import TypeVar
 
-from interestingness.bug import Limits
+from interestingness.core.limits import Limits
 
 T = TypeVar("T")
 U = TypeVar("U")

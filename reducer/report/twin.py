@@ -5,17 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from interestingness import verdict
-from interestingness.bug import Kind
-from interestingness.comparison import agree
-from interestingness.evidence import Evidence
-from interestingness.lab import Lab
+from interestingness.judging import verdict
+from interestingness.judging.comparison import agree
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.kinds import Blame
+from interestingness.judging.lab import Lab
+from interestingness.judging.running import ends_alike
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from interestingness.ptx import effects
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import TYPE_SIZES, Instruction, Name, Number
-from interestingness.running import ends_alike
 from reducer.report import names
-from reducer.report.expectation import choose_levels
+from reducer.report.expectation import choose_levels, levels_differ
 from reducer.report.trial import Bench, loosen
 from reducer.result import Reproducer
 
@@ -35,7 +37,8 @@ class Twin:
 
 def find_twin(ptx: Reproducer, lab: Lab, bench: Bench) -> Twin | None:
     """An edit that keeps the right result is nearer than any that changes it."""
-    if ptx.bug.kind not in (Kind.JIT_DIVERGENCE, Kind.JIT_CRASH) or "\0" in ptx.case.text:
+    crashes = stage_of(ptx.bug) is Stage.JIT and ptx.bug.blame is Blame.JIT
+    if not (levels_differ(ptx.bug) or crashes) or "\0" in ptx.case.text:
         return None
     # Each twin that still crashes or hangs costs a worker or a time-out, so those go a few at a time.
     is_cheap = bool(ptx.bug.actual and ptx.bug.actual.succeeded)
@@ -119,7 +122,7 @@ def _try(text: str, ptx: Reproducer, lab: Lab) -> Twin | None:
     bug = ptx.bug
     good, bad = choose_levels(bug)
     with Evidence(ptx.case.with_text(text), lab, loosen(bug.limits, lab.timeout)) as evidence:
-        if bug.kind is Kind.JIT_CRASH:
+        if stage_of(bug) is Stage.JIT:
             return Twin(_diff(ptx.case.text, text), False) if evidence.compile(bad).succeeded else None
         assert bug.expected and good is not None
         # An edit may well make a wild address or an endless loop, which the GPU must not see.

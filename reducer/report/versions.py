@@ -4,16 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from interestingness import execution, scratch, text
-from interestingness.comparison import agree
-from interestingness.errors import UserError
-from interestingness.evidence import in_parallel
-from interestingness.lab import Lab
-from interestingness.outcome import Ending, Outcome
+from interestingness.compilers import releases
+from interestingness.compilers.ptxas import Ptxas, diagnose
+from interestingness.core import scratch, text
+from interestingness.core.errors import UserError
+from interestingness.core.outcome import Ending, Outcome
+from interestingness.device import execution
+from interestingness.judging.comparison import agree
+from interestingness.judging.evidence import in_parallel
+from interestingness.judging.lab import Lab
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of
 from interestingness.ptx.launch import find_launch
-from interestingness.toolchain import releases
-from interestingness.toolchain.ptxas import Ptxas, diagnose
-from reducer.report.expectation import JIT_KINDS, choose_levels, count_tries
+from reducer.report.expectation import choose_levels, count_tries
 from reducer.report.script import choose_architecture
 from reducer.report.trial import Answer, attempt, loosen
 from reducer.result import Reproducer
@@ -27,7 +30,7 @@ class Release:
 
 
 def can_compare(ptx: Reproducer | None, lab: Lab) -> bool:
-    return bool(ptx and (ptx.bug.kind in JIT_KINDS or can_run_cubins(ptx, lab)))
+    return bool(ptx and (stage_of(ptx.bug) is Stage.JIT or can_run_cubins(ptx, lab)))
 
 
 def can_run_cubins(ptx: Reproducer, lab: Lab) -> bool:
@@ -71,7 +74,7 @@ def _try(ptxas: Ptxas, ptx: Reproducer, lab: Lab) -> Release:
     bug, code = ptx.bug, releases.fit_version(ptx.case.text, ptxas)
     level, architecture = choose_levels(bug)[1], choose_architecture(ptx.case.text, lab)
     timeout = loosen(bug.limits, lab.timeout).jit
-    if bug.kind in JIT_KINDS:
+    if stage_of(bug) is Stage.JIT:
         with scratch.folder() as folder:
             outcome = ptxas.compile(code, level, folder, timeout, architecture)
         if outcome.succeeded:

@@ -4,19 +4,22 @@ import re
 from dataclasses import dataclass, field
 from functools import partial
 
-from interestingness.bug import Blame, Bug, Kind
-from interestingness.case import Language
-from interestingness.evidence import Evidence
+from interestingness.compilers.build import COMPILER_HANG
+from interestingness.compilers.ptxas import find_ptxas
+from interestingness.core.case import Language
+from interestingness.core.outcome import Ending, name_levels
 from interestingness.interpreter.findings import Finding, Severity
-from interestingness.lab import Lab
-from interestingness.outcome import Ending, name_levels
+from interestingness.judging.bug import Bug
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.kinds import Blame
+from interestingness.judging.lab import Lab
+from interestingness.judging.symptom import Stage
+from interestingness.judging.symptoms import stage_of, symptom_of
 from interestingness.ptx.syntax import split_image
-from interestingness.symptoms.ice import COMPILER_HANG
-from interestingness.toolchain.ptxas import find_ptxas
 from reducer.engine import size
 from reducer.report import heading, names, versions
 from reducer.report.difference import find_difference
-from reducer.report.expectation import RUN_KINDS, is_in_jit
+from reducer.report.expectation import is_in_jit
 from reducer.report.experiments import Row
 from reducer.report.sass import Listing
 from reducer.report.script import plan_parts
@@ -110,17 +113,16 @@ def _listing(text: str) -> str | None:
 
 
 def _describe_results(bug: Bug) -> tuple[str, str]:
-    if bug.kind in RUN_KINDS and bug.expected and bug.actual:
+    if stage_of(bug) is Stage.RUNNING and bug.expected and bug.actual:
         if bug.expected.output == bug.actual.output and bug.expected.succeeded and bug.actual.succeeded:
             return "a defined result", bug.summary
         return str(bug.expected), str(bug.actual)
-    expected = {Kind.DUMP_SCAN: "the scan passes", Kind.CUSTOM: "that command fails"}
-    return "the PTX compiles" if is_in_jit(bug) else expected.get(bug.kind, "it builds"), bug.summary
+    return "the PTX compiles" if is_in_jit(bug) else symptom_of(bug).expected, bug.summary
 
 
 def _name_witnesses(bug: Bug) -> tuple[str, str]:
     """Where the expected and the actual result were seen, to follow each in brackets."""
-    if bug.kind not in RUN_KINDS:
+    if stage_of(bug) is not Stage.RUNNING:
         return f" (as at {name_levels(bug.passing)})" * bool(bug.passing and is_in_jit(bug)), ""
     right = [f"at JIT {name_levels(bug.passing)}"] * bool(bug.passing) + ["on the host"] * bug.runs_on_host
     right += [f"with {' '.join(bug.reference_flags)}"] * bool(bug.reference_flags)
@@ -133,7 +135,7 @@ def _quote_message(evidence: Evidence, bug: Bug) -> str:
     if bug.actual and bug.actual.ending is Ending.JIT_ERROR:
         log = bug.actual.detail
     elif (
-        bug.kind in (Kind.ICE, Kind.REJECTS_VALID, Kind.LINK_ERROR)
+        stage_of(bug) in (Stage.COMPILING, Stage.LINKING)
         and not bug.failing
         and bug.signature != COMPILER_HANG
     ):

@@ -5,10 +5,10 @@ import sys
 import psutil
 import pytest
 
-from interestingness.errors import MachineFailure
+from interestingness.core.errors import MachineFailure
 from reducer.batch import jobs, parcel
 from reducer.batch.entry import Entry, Status
-from reducer.batch.task import Stage, Task
+from reducer.batch.task import Goal, Task
 from reducer.options import Options
 from tests.batch.support import KERNEL, wait_until
 
@@ -74,7 +74,7 @@ def test_a_parcel_carries_the_files_that_a_test_includes(sandbox):
     loaded = jobs.load(jobs.Job("t.c", files[0]), options)
     for path in files:
         path.unlink()
-    task = Task(Stage.TRIAGE, "t", loaded, Entry("t.c", Status.UNTESTED), options, sandbox.output)
+    task = Task(Goal.TRIAGE, "t", loaded, Entry("t.c", Status.UNTESTED), options, sandbox.output)
     [reply] = parcel.deliver([parcel.Parcel(task, {})], 1, lambda: True)
     assert reply.answer.status is Status.PASSES, reply
 
@@ -90,7 +90,7 @@ def test_what_the_user_wrote_while_a_task_was_away_is_kept(tmp_path):
     home = tmp_path / "a"
     home.mkdir()
     (home / "reduced.c").write_text("ours")
-    task = Task(Stage.REDUCE, "a", None, Entry("a", Status.WAITING, folder="a"), Options(), tmp_path)
+    task = Task(Goal.REDUCE, "a", None, Entry("a", Status.WAITING, folder="a"), Options(), tmp_path)
     sent = parcel.Parcel(task, parcel.read_files(home))
     (home / "run.sh").write_text("theirs")
     bring_home(sent, "a", dict.fromkeys(("reduced.c", "run.sh", "earlier-1/run.sh"), (b"new", False)))

@@ -8,7 +8,7 @@ import pytest
 from reducer.batch import jobs, schedule
 from reducer.batch.entry import Status
 from reducer.batch.state import State
-from reducer.batch.task import Setback, Stage
+from reducer.batch.task import Goal, Setback
 from reducer.options import Options
 
 
@@ -18,7 +18,7 @@ class Pretender:
     def __init__(self):
         self.now, self.turns, self.needs, self.task = 0.0, [], {}, None
 
-    def capacity(self, stage, tasks):
+    def capacity(self, goal, tasks):
         return 1
 
     def start(self, task, waiting):
@@ -27,7 +27,7 @@ class Pretender:
     def collect(self, timeout):
         task, name = self.task, self.task.loaded.cases[0].name.removesuffix(".ptx")
         symptom, _, seconds = name.partition("-")
-        if task.stage is Stage.TRIAGE:
+        if task.goal is Goal.TRIAGE:
             self.needs[name] = int(seconds)
             return [(task, replace(task.entry, status=Status.WAITING, kind="ice", signature=symptom))]
         turn = min(self.needs[name], task.options.time_limit or self.needs[name])
@@ -75,7 +75,7 @@ def test_a_case_whose_turn_was_too_short_for_a_result_gets_a_longer_one(run, mon
     collect = Pretender.collect
 
     def needing_100_seconds(self, timeout):
-        if self.task.stage is Stage.REDUCE and (limit := self.task.options.time_limit) < 100:
+        if self.task.goal is Goal.REDUCE and (limit := self.task.options.time_limit) < 100:
             self.now += limit
             return [(self.task, Setback("the time ran out", is_out_of_time=True))]
         return collect(self, timeout)

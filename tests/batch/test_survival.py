@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from interestingness.ptx.parser import parse
-from reducer import store
+from reducer.pipeline import store
 from tests.batch.support import HAS_POPC, KERNEL, Sandbox, wait_until
 from tests.conftest import EXAMPLES
 from tests.processes import read_command

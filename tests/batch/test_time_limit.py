@@ -3,7 +3,7 @@
 import json
 import time
 
-from reducer import store
+from reducer.pipeline import store
 from tests.batch.support import HAS_POPC, KERNEL
 from tests.commands.running import NEGATION
 from tests.conftest import EXAMPLES

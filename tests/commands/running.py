@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from interestingness.loading import load
+from interestingness.inputs.loading import load
 from reducer.engine.size import size
 
 COMMAND = [sys.executable, "-m", "reducer"]

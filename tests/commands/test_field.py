@@ -1,9 +1,9 @@
 """Inputs from other compilers, and as people have them."""
 
-from interestingness import scratch
-from interestingness.case import Case, Language
+from interestingness.compilers import ptxas
+from interestingness.core import scratch
+from interestingness.core.case import Case, Language
 from interestingness.device import standin
-from interestingness.toolchain import ptxas
 from reducer.passes.fortran import tidy
 from reducer.passes.settings import list_simpler
 from tests.commands.running import KERNEL, call, check, write

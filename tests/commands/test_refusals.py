@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from interestingness.bug import Kind
+from interestingness.judging.kinds import Kind
 from reducer.cli.arguments import KINDS, parse
 from tests.commands.running import KERNEL, call, write
 from tests.conftest import EXAMPLES, has_gpu
@@ -102,4 +102,4 @@ def test_options_are_read():
 def test_help_imports_nothing_heavy():
     code = "import sys, reducer.cli.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "rich", "tree_sitter", "cuda", "interestingness.evidence"} & set(modules)
+    assert not {"numpy", "rich", "tree_sitter", "cuda", "interestingness.judging.evidence"} & set(modules)

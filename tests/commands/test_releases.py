@@ -2,9 +2,9 @@
 
 import pytest
 
+from interestingness.compilers.gcc.find import find_toolchain
 from interestingness.device.forwarding import NotForwarded, run_offloaded
 from interestingness.interpreter.machine import Interpreter
-from interestingness.toolchain.find import find_toolchain
 from tests.commands.running import call, check, reduce, write
 from tests.device.programs import ScriptedMachine, build
 from tests.doubles import BuggyJit, SoundJit

@@ -1,6 +1,6 @@
 import pytest
 
-from interestingness.confinement import kernel
+from interestingness.core.confinement import kernel
 
 needs_confinement = pytest.mark.skipif(bool(kernel.find_obstacle()), reason=str(kernel.find_obstacle()))
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness import scratch
-from interestingness.confinement import confined, kernel
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.host.guards import find_reach_of, observe, run_on_host
+from interestingness.core import scratch
+from interestingness.core.confinement import confined, kernel
+from interestingness.core.errors import CannotConfine
 from interestingness.device.forwarding import run_offloaded, run_on_driver
-from interestingness.errors import CannotConfine
 from interestingness.interpreter.machine import Interpreter
-from interestingness.toolchain.find import find_toolchain
-from interestingness.toolchain.host import find_reach_of, observe, run_on_host
 from tests.confinement.support import needs_confinement, snapshot
 from tests.toolchain.cases import c, cxx, fortran
 

@@ -3,14 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from interestingness.bug import Kind
-from interestingness.case import Case
-from interestingness.dejagnu import bodies, library, tcl
+from interestingness.core.case import Case
+from interestingness.core.errors import UserError
+from interestingness.dejagnu import bodies, tcl
 from interestingness.dejagnu.directives import strip_directives, with_header
-from interestingness.errors import UserError
-from interestingness.loading import load
-from reducer import pipeline
+from interestingness.inputs import library
+from interestingness.inputs.loading import load
+from interestingness.judging.kinds import Kind
 from reducer.options import Options
+from reducer.pipeline import reduction
 from tests.dejagnu import test_directives
 from tests.dejagnu.test_dump_scan import examine
 
@@ -112,7 +113,7 @@ def test_the_function_keeps_its_code_and_all_else_may_go(folder):
 def test_a_body_outlives_a_reduction(folder):
     (folder / "t.c").write_text(TEST)
     case = load(folder / "t.c")
-    pipeline.reduce(case, Options(), folder / "out", None)
+    reduction.reduce(case, Options(), folder / "out", None)
     reduced = folder / "out/reduced.c"
     assert load(reduced).scans == case.scans[1:]
     assert "other" not in reduced.read_text()

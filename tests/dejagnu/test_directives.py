@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import tcl
 from interestingness.dejagnu.directives import strip_directives, with_header
-from interestingness.dejagnu.probes import Harness
-from interestingness.dejagnu.reading import read_test
-from interestingness.errors import UserError
+from interestingness.inputs.probes import Harness
+from interestingness.inputs.reading import read_test
 from reducer.passes.settings import list_simpler
 
 MAIN = "int main () { return 0; }\n"

@@ -4,13 +4,13 @@ import shutil
 
 import pytest
 
-from interestingness.bug import Blame, Kind
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import scans
-from interestingness.errors import UserError
-from interestingness.loading import load
-from interestingness.verdict import judge, triage
-from reducer import pipeline
+from interestingness.inputs.loading import load
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.judging.verdict import judge, triage
 from reducer.options import Options
+from reducer.pipeline import reduction
 
 RELOAD = r"""
 /* { dg-do compile } */
@@ -44,7 +44,7 @@ void f (int *a, float *b) { *a = 1; *b = 2; if (*a != 1) missed (); }
 def examine(folder, text, **options):
     (folder / "t.c").write_text(text)
     case = load(folder / "t.c")
-    lab = pipeline.equip(case, Options(**options), None)
+    lab = reduction.equip(case, Options(**options), None)
     bug = triage(case, lab)
 
     def verdict(old, new):
@@ -170,7 +170,7 @@ def test_a_readonly_reload_reduces_with_its_modifier_and_its_call(folder, gcc16,
     # C-Vise would take most of the time, and has tests of its own.
     monkeypatch.setattr("reducer.passes.cvise.polish", lambda *_, **__: None)
     (folder / "t.c").write_text(RELOAD)
-    pipeline.reduce(load(folder / "t.c"), Options(cc=gcc16), folder / "out", None)
+    reduction.reduce(load(folder / "t.c"), Options(cc=gcc16), folder / "out", None)
     reduced = (folder / "out/reduced.c").read_text()
     [array] = re.findall(r"copyin ?\(readonly: (\w+)", reduced)
     region = reduced.partition("#pragma acc parallel")[2]
@@ -187,7 +187,7 @@ def test_a_scan_for_nvptx_alone_outlives_a_reduction(folder, monkeypatch):
         '/* { dg-options "-O1 -fopenacc -foffload-options=-fdump-tree-optimized" } */\n'
         "int main (int n, char **v) {\n#pragma acc parallel copy(n)\nn = 12345;\n}\n" + final(scan)
     )
-    pipeline.reduce(load(folder / "t.c"), Options(), folder / "out", None)
+    reduction.reduce(load(folder / "t.c"), Options(), folder / "out", None)
     assert scan in (folder / "out/reduced.c").read_text()
 
 

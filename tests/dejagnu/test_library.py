@@ -2,9 +2,9 @@
 
 import pytest
 
-from interestingness import loading, process
-from interestingness.dejagnu import library
-from interestingness.dejagnu.probes import Harness
+from interestingness.core import process
+from interestingness.inputs import library, loading
+from interestingness.inputs.probes import Harness
 
 pytestmark = pytest.mark.skipif(not library.find_tclsh(), reason="needs tclsh")
 

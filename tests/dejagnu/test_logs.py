@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from interestingness import scratch
-from interestingness.case import Language
-from interestingness.dejagnu import commands, logs
-from interestingness.dejagnu.probes import Harness
-from interestingness.errors import UserError
+from interestingness.core import scratch
+from interestingness.core.case import Language
+from interestingness.core.errors import UserError
+from interestingness.inputs import commands, logs
+from interestingness.inputs.probes import Harness
 from tests.dejagnu.runtest import run_suite
 
 RUN = "/* { dg-do run } */\n"

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from interestingness.core.errors import UserError
 from interestingness.dejagnu import tcl
-from interestingness.dejagnu.library import find_tclsh
-from interestingness.errors import UserError
+from interestingness.inputs.library import find_tclsh
 
 
 @pytest.mark.parametrize(

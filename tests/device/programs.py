@@ -5,10 +5,10 @@ import re
 import struct
 import subprocess
 
-from interestingness.case import Case
-from interestingness.loading import find_language
-from interestingness.outcome import Stopped
-from interestingness.toolchain.find import find_toolchain
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.core.case import Case
+from interestingness.core.outcome import Stopped
+from interestingness.inputs.loading import find_language
 
 ATTRIBUTES = {
     1: 1024,

@@ -5,15 +5,15 @@ from contextlib import nullcontext
 
 import pytest
 
-from interestingness.case import Case, Language
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MachineFailure
+from interestingness.core.outcome import Ending, Outcome, Stopped
 from interestingness.device import standin
 from interestingness.device.forwarding import NotForwarded, run_command, run_offloaded
 from interestingness.device.occupancy import best_dimensions
-from interestingness.errors import MachineFailure
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Ending, Outcome, Stopped
 from interestingness.ptx.syntax import split_image
-from interestingness.toolchain.find import find_toolchain
 from tests.device.programs import ScriptedMachine, build
 
 PROGRAM = r"""

@@ -6,12 +6,12 @@ import time
 
 import pytest
 
-from interestingness.bug import Limits
+from interestingness.core.limits import Limits
+from interestingness.core.outcome import Ending
+from interestingness.core.process import run
+from interestingness.core.scratch import session
 from interestingness.device.forwarding import run_command, run_offloaded, run_on_driver
 from interestingness.device.pool import open_gpu
-from interestingness.outcome import Ending
-from interestingness.process import run
-from interestingness.scratch import session
 from tests.conftest import EXAMPLES
 from tests.device.programs import build
 

@@ -4,11 +4,11 @@ from contextlib import nullcontext
 
 import pytest
 
+from interestingness.core.errors import MachineFailure
+from interestingness.core.outcome import Ending, Outcome, Stopped
+from interestingness.core.process import Finished
 from interestingness.device.forwarding import run_command, run_offloaded, run_on_driver
 from interestingness.device.host_program import log_plugin, read_run
-from interestingness.errors import MachineFailure
-from interestingness.outcome import Ending, Outcome, Stopped
-from interestingness.process import Finished
 from tests.device.programs import ScriptedMachine, build
 from tests.device.test_forwarding import OPENMP, PROGRAM, increment, raising
 

@@ -1,8 +1,8 @@
 import pytest
 
-from interestingness.case import Case, Language
-from interestingness.directives.guards import complaints
-from interestingness.loading import load
+from interestingness.core.case import Case, Language
+from interestingness.inputs.loading import load
+from interestingness.source.directives.guards import complaints
 from tests.conftest import EXAMPLES
 
 READONLY = "a write to a, which is readonly"

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interestingness.case import Case, Language
-from interestingness.directives import forms, guards, syntax
-from interestingness.directives.constructs import constructs_of
+from interestingness.core.case import Case, Language
+from interestingness.source.directives import forms, guards, syntax
+from interestingness.source.directives.constructs import constructs_of
 
 
 def fortran(text, name="a.f90", flags=("-fopenacc",)):

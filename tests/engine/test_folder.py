@@ -8,11 +8,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from interestingness import scratch
-from reducer import store
+from interestingness.core import scratch
 from reducer.batch import summary
 from reducer.batch.entry import Entry, Status
 from reducer.batch.state import State
+from reducer.pipeline import store
 
 DRAFT = ("reduced.c", "spare.c")
 RESULT = ("reduced.c", "run.sh", store.RESULT)

@@ -1,12 +1,13 @@
 import pytest
 
-from interestingness.bug import Blame, Bug, Kind
-from interestingness.case import Case, Language
-from interestingness.comparison import passes
+from interestingness.core.case import Case, Language
+from interestingness.core.outcome import Ending, Outcome
 from interestingness.dejagnu.directives import with_header
-from interestingness.loading import load
-from interestingness.outcome import Ending, Outcome
-from reducer.handover import is_same_in_ptx
+from interestingness.inputs.loading import load
+from interestingness.judging.bug import Bug
+from interestingness.judging.comparison import passes
+from interestingness.judging.kinds import Blame, Kind
+from reducer.pipeline.handover import is_same_in_ptx
 
 
 @pytest.mark.parametrize(

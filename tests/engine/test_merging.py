@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reducer.engine.edit import Change, apply
 from reducer.engine.merging import combine
-from reducer.passes.edit import Change, apply
 
 TEXT = "abcdefghijklmnopqrst"
 spans = st.lists(st.integers(0, len(TEXT)), min_size=2, max_size=8, unique=True).map(sorted)

@@ -2,14 +2,14 @@
 
 import pytest
 
-from interestingness.bug import Kind
-from interestingness.case import Case, Language
-from interestingness.errors import VerificationFailed
-from interestingness.loading import load
-from interestingness.symptoms import custom
-from reducer import pipeline
-from reducer.examiner import Examiner
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import VerificationFailed
+from interestingness.inputs.loading import load
+from interestingness.judging.kinds import Kind
+from interestingness.judging.symptoms import custom
 from reducer.options import Options
+from reducer.pipeline import reduction
+from reducer.pipeline.examiner import Examiner
 from tests.batch.support import KERNEL
 
 
@@ -19,7 +19,7 @@ def reduce(folder, monkeypatch):
         monkeypatch.setattr(custom, "confirm", lambda evidence, _: confirm(evidence.case), raising=False)
         (folder / "k.ptx").write_text(KERNEL)
         options = Options(jobs=2, test="grep -q popc", **options)
-        return pipeline.reduce(load(folder / "k.ptx"), options, folder / "out", None)
+        return reduction.reduce(load(folder / "k.ptx"), options, folder / "out", None)
 
     return reduce
 
@@ -60,8 +60,8 @@ def test_another_link_error_is_not_the_bug():
         return Case("t.c", text, Language.C)
 
     first, second = calling("getpagesize"), calling("getppid")
-    lab = pipeline.equip(first, Options(cc="gcc"), None)
-    bug = pipeline.check(first, Options(cc="gcc"), None)
+    lab = reduction.equip(first, Options(cc="gcc"), None)
+    bug = reduction.check(first, Options(cc="gcc"), None)
     assert bug.kind is Kind.LINK_ERROR
     same, other = Examiner(bug, lab).examine([first, second])
     assert same.bug.signature == bug.signature

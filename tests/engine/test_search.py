@@ -7,14 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interestingness.bug import Verdict
-from interestingness.case import Case, Language
-from interestingness.errors import MachineFailure
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MachineFailure
+from interestingness.judging.bug import Verdict
+from reducer.engine.edit import Change, Subject
 from reducer.engine.search import search
 from reducer.engine.trials import Trials
 from reducer.engine.workers import Workers
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Subject
 from tests.harness import shrink, trials_for
 
 

@@ -1,4 +1,4 @@
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
 from reducer.engine.size import size
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from interestingness.case import Case, Language
-from interestingness.errors import UserError
-from reducer import store
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import UserError
+from reducer.pipeline import store
 
 IDENTITY = {"input": "a", "compiler": "b"}
 CASE = Case("t.c", "/* caf\udce9 */ int x;\n", Language.C, ("-O2",), extra_sources=(("u.c", "int y;\n"),))

@@ -1,10 +1,10 @@
 import struct
 from typing import NamedTuple
 
-from interestingness.execution import run_kernel
+from interestingness.core.outcome import Outcome
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import Severity
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Outcome
 from interestingness.ptx.launch import parse_launch
 
 RUNTIME = """.extern .func (.param .u32 r) vprintf (.param .u64 a, .param .u64 b);

@@ -2,10 +2,10 @@
 
 import pytest
 
-from interestingness.execution import run_kernel
+from interestingness.core.outcome import Ending
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.addresses import find_dependence
 from interestingness.interpreter.findings import CannotJudge, Severity
-from interestingness.outcome import Ending
 from tests.interpreter.support import launch_of, run
 
 STORE = " st.u32 [%out], %r0;"

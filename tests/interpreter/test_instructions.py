@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interestingness.execution import run_kernel
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.formats import DOUBLE, SINGLE
 from interestingness.interpreter.machine import Interpreter
 from tests.interpreter import forms

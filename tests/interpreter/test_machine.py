@@ -7,10 +7,10 @@ import struct
 
 import pytest
 
-from interestingness.execution import run_kernel
+from interestingness.core.outcome import Ending
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Ending
 from interestingness.ptx.syntax import join_image
 from tests.interpreter.generated import generate
 from tests.interpreter.support import RUNTIME, launch_of, printing, run, wrap

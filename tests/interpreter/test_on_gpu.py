@@ -9,10 +9,10 @@ import struct
 
 import pytest
 
-from interestingness import text
-from interestingness.bug import Limits
+from interestingness.core import text
+from interestingness.core.limits import Limits
+from interestingness.device.execution import run_kernel
 from interestingness.device.pool import open_gpu
-from interestingness.execution import run_kernel
 from interestingness.interpreter.formats import SINGLE
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.launch import find_launch

@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
-from interestingness import process, text
+from interestingness.compilers.build import Status
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.core import process, text
+from interestingness.device.execution import run_kernel, run_main
 from interestingness.device.forwarding import run_offloaded
-from interestingness.execution import run_kernel, run_main
+from interestingness.inputs.loading import load
 from interestingness.interpreter.findings import Severity
 from interestingness.interpreter.machine import Interpreter
-from interestingness.loading import load
 from interestingness.ptx.launch import find_launch, parse_launch
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import find_toolchain
 from tests.conftest import EXAMPLES
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from interestingness.outcome import Ending
+from interestingness.core.outcome import Ending
 from tests.interpreter.support import run
 
 SLOTS = ".shared .u32 s[64]; mov.u32 %r6, s; mad.lo.u32 %r7, %t, 4, %r6; "

@@ -2,17 +2,18 @@
 
 from contextlib import contextmanager, nullcontext
 
-from interestingness.bug import Blame, Bug, Kind
-from interestingness.case import Case, Language
-from interestingness.evidence import Evidence
-from interestingness.execution import run_kernel
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.ptxas import find_ptxas
+from interestingness.core.case import Case, Language
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import Severity
 from interestingness.interpreter.machine import Interpreter
-from interestingness.lab import Lab
+from interestingness.judging.bug import Bug
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.judging.lab import Lab
 from interestingness.ptx.launch import check_launch, find_launch
 from interestingness.ptx.parser import parse
-from interestingness.toolchain.find import find_toolchain
-from interestingness.toolchain.ptxas import find_ptxas
 
 DIVERGENCE = Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", passing=(0,), failing=(4,))
 LANGUAGES = {"c": Language.C, "cc": Language.CXX, "f90": Language.FORTRAN}

@@ -4,11 +4,11 @@ import time
 
 import pytest
 
-from interestingness.bug import Limits
+from interestingness.core.limits import Limits
+from interestingness.core.scratch import session
+from interestingness.device.execution import run_kernel
 from interestingness.device.pool import open_gpu
-from interestingness.execution import run_kernel
 from interestingness.ptx.launch import find_launch
-from interestingness.scratch import session
 from reducer.engine.size import size
 from reducer.lifting import kernels
 from tests.conftest import EXAMPLES

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.machine import Interpreter
-from interestingness.outcome import Ending, Stopped
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.parser import parse
 from reducer.lifting import kernels

@@ -1,6 +1,7 @@
 import pytest
 
-from interestingness.bug import Blame, Bug, Kind
+from interestingness.judging.bug import Bug
+from interestingness.judging.kinds import Blame, Kind
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.parser import parse
 from reducer.lifting import kernels

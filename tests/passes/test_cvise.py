@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from interestingness import scratch
-from interestingness.case import Case, Language
-from interestingness.errors import MissingTool
+from interestingness.core import scratch
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MissingTool
 from reducer.passes.cvise import CViseFailed, polish
 from tests.conftest import EXAMPLES
 from tests.processes import is_running

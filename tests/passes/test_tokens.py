@@ -1,5 +1,5 @@
-from interestingness.case import Case, Language
-from reducer.passes.edit import Subject, apply
+from interestingness.core.case import Case, Language
+from reducer.engine.edit import Subject, apply
 from reducer.passes.tokens import delete_tokens
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from interestingness.ptx import launch as launch_module
 from interestingness.ptx.launch import Argument, Launch, check_launch, find_launch, parse_launch, with_launch
 from interestingness.ptx.parser import parse

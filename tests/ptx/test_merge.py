@@ -1,11 +1,11 @@
 import pytest
 
-from interestingness.execution import run_kernel
+from interestingness.compilers.ptxas import find_ptxas
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.launch import parse_launch
 from interestingness.ptx.merge import NotDefined, merge
 from interestingness.ptx.parser import parse
-from interestingness.toolchain.ptxas import find_ptxas
 
 OLD, NEW = ".version 3.1\n.target sm_35\n", ".version 6.0\n.target sm_30\n"
 

@@ -3,12 +3,12 @@
 import contextlib
 from dataclasses import replace
 
-from interestingness import process, scratch, text
+from interestingness.core import process, scratch, text
 from interestingness.device import forwarding
-from interestingness.loading import load
-from interestingness.verdict import triage
+from interestingness.inputs.loading import load
+from interestingness.judging.verdict import triage
 from reducer.options import Options
-from reducer.pipeline import equip
+from reducer.pipeline.reduction import equip
 from reducer.report.stock import lay_out
 from reducer.result import Reproducer, Result
 

@@ -6,7 +6,7 @@ import traceback
 
 import pytest
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from reducer.cli import attach
 from reducer.options import Options
 from reducer.report.bugzilla import endpoint

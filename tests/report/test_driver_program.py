@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from interestingness.bug import Blame, Bug, Kind, Limits
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MachineFailure, VerificationFailed
+from interestingness.core.limits import Limits
+from interestingness.core.outcome import Ending, Outcome
 from interestingness.device.remote import Gpu
-from interestingness.errors import MachineFailure, VerificationFailed
-from interestingness.lab import Lab
-from interestingness.outcome import Ending, Outcome
+from interestingness.judging.bug import Bug
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.judging.lab import Lab
 from reducer.report.driver_program import write_driver_program
 from reducer.report.stock import verify_with_stock_tools
 from reducer.result import Reproducer

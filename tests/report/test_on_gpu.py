@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from interestingness.bug import Kind
+from interestingness.compilers.ptxas import find_ptxas
 from interestingness.device.pool import open_gpu
-from interestingness.toolchain.ptxas import find_ptxas
+from interestingness.judging.kinds import Kind
 from reducer.options import Options
 from reducer.report.files import render
 from reducer.report.stock import verify_with_stock_tools

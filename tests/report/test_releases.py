@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from interestingness.errors import UserError
-from interestingness.toolchain import releases
-from interestingness.toolchain.ptxas import find_ptxas
+from interestingness.compilers import releases
+from interestingness.compilers.ptxas import find_ptxas
+from interestingness.core.errors import UserError
 from reducer.report.trial import Answer
 from reducer.report.versions import Release, compare_releases, conclude
 from tests.conftest import EXAMPLES

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness.bug import Kind
+from interestingness.judging.kinds import Kind
 from reducer.options import Options
 from reducer.report.experiments import observe
 from reducer.report.files import render

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness import process
-from interestingness.bug import Kind
-from interestingness.errors import VerificationFailed
+from interestingness.core import process
+from interestingness.core.errors import VerificationFailed
+from interestingness.judging.kinds import Kind
 from reducer.report.expectation import list_compiler_phrases
 from reducer.report.script import plan_parts, write_script
 from reducer.report.scrub import scrub_case

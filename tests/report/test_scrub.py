@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
 from reducer.report.scrub import holds_home_path, quote_for_shell, scrub_case, scrub_text
 
 

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from interestingness import process, scratch
-from interestingness.case import Case, Language
-from interestingness.toolchain.find import find_toolchain
-from interestingness.toolchain.sources import write_sources
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.sources import write_sources
+from interestingness.core import process, scratch
+from interestingness.core.case import Case, Language
 
 STANDALONE = os.environ.get("NVPTX_CC") or shutil.which("nvptx-none-gcc")
 MAJOR = int(subprocess.check_output(["gcc", "-dumpversion"]).split(b".")[0])

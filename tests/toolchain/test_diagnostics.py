@@ -2,9 +2,9 @@ import signal
 
 import pytest
 
-from interestingness.process import Finished
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.diagnostics import explain
+from interestingness.compilers.build import Status
+from interestingness.compilers.gcc.diagnostics import explain
+from interestingness.core.process import Finished
 
 SEGFAULT = """\
 during RTL pass: {}

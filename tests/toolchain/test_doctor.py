@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from interestingness import text
+from interestingness.core import text
 from reducer.cli import doctor
 from reducer.options import Options
 

@@ -3,13 +3,13 @@ import shutil
 
 import pytest
 
-from interestingness import text
-from interestingness.errors import MissingTool, UserError
-from interestingness.toolchain import find
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import find_toolchain, installed_toolchains
-from interestingness.toolchain.hostonly import HostOnly
-from interestingness.toolchain.standalone import complete_build_tree
+from interestingness.compilers.build import Status
+from interestingness.compilers.gcc import find
+from interestingness.compilers.gcc.find import find_toolchain, installed_toolchains
+from interestingness.compilers.gcc.hostonly import HostOnly
+from interestingness.compilers.gcc.standalone import complete_build_tree
+from interestingness.core import text
+from interestingness.core.errors import MissingTool, UserError
 from tests.toolchain.cases import (
     ACC,
     ACC_FORTRAN,

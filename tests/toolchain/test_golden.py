@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from interestingness import scratch
-from interestingness.outcome import Ending
-from interestingness.toolchain import golden, host
-from interestingness.toolchain.checks import find_checks
-from interestingness.toolchain.find import find_toolchain
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.host import golden, guards
+from interestingness.core import scratch
+from interestingness.core.outcome import Ending
+from interestingness.source.checks import find_checks
 from tests.toolchain.cases import c, cxx, fortran, main
 
 VALUES = """#include <assert.h>
@@ -29,12 +29,12 @@ RIGHT = "4000000000u", "-5", "200", "0.1f", "0.1", "0x8000000000000000", "184467
 
 def repair(case):
     with scratch.folder() as folder:
-        return host.run_on_host(case, find_toolchain(case), folder, 20, repair=True)
+        return guards.run_on_host(case, find_toolchain(case), folder, 20, repair=True)
 
 
 def run_plainly(case):
     with scratch.folder() as folder:
-        outcome = host.run_on_host(case, find_toolchain(case), folder, 20).outcome
+        outcome = guards.run_on_host(case, find_toolchain(case), folder, 20).outcome
     return outcome and outcome.output
 
 
@@ -89,7 +89,7 @@ def test_a_fixed_form_line_never_grows_past_its_end():
     repaired = repair(fortran(source, "-fopenacc", name="t.f")).case
     assert "1234567890\n     &) STOP 1" in repaired.text
     with scratch.folder() as folder:
-        assert host.run_on_host(repaired, find_toolchain(repaired), folder, 20).outcome.succeeded
+        assert guards.run_on_host(repaired, find_toolchain(repaired), folder, 20).outcome.succeeded
 
 
 def test_fortran_is_repaired_from_a_run_elsewhere():

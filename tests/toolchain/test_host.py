@@ -1,9 +1,9 @@
 import pytest
 
-from interestingness import scratch
-from interestingness.outcome import Ending, Outcome
-from interestingness.toolchain import host
-from interestingness.toolchain.find import find_toolchain
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.host import guards
+from interestingness.core import scratch
+from interestingness.core.outcome import Ending, Outcome
 from tests.toolchain.cases import ACC, ACC_FORTRAN, OMP, c, cxx, fortran, main
 
 VOLATILE = "volatile int big = 2147483647, zero, two = 2;"
@@ -11,12 +11,12 @@ VOLATILE = "volatile int big = 2147483647, zero, two = 2;"
 
 def run(case, timeout=20):
     with scratch.folder() as folder:
-        return host.run_on_host(case, find_toolchain(case), folder, timeout)
+        return guards.run_on_host(case, find_toolchain(case), folder, timeout)
 
 
 def check(case):
     with scratch.folder() as folder:
-        return host.check_syntax(case, find_toolchain(case), folder, 20)
+        return guards.check_syntax(case, find_toolchain(case), folder, 20)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_a_test_that_links_only_when_optimised_still_runs():
 
 
 def test_without_asan_the_other_guards_remain(monkeypatch):
-    monkeypatch.setattr(host, "_has_asan", lambda driver: False)
+    monkeypatch.setattr(guards, "_has_asan", lambda driver: False)
     result = run(c(main("big = big + 1;", VOLATILE)))
     assert result.faults == {"signed-overflow"}
     assert not any("ASan" in phrase for phrase in result.checks)
@@ -141,8 +141,8 @@ def test_without_asan_the_other_guards_remain(monkeypatch):
 def test_observing_goes_past_stale_checks_and_keeps_the_output_of_an_abort():
     body = 'for (int i = 0; i < 3; i++) { if (i != 7) abort (); __builtin_printf ("%d", i); } abort ();'
     case = c(main(body))
-    assert host.observe(case, find_toolchain(case), 20) == "012"
-    assert host.observe(c("error"), find_toolchain(case), 20) is None
+    assert guards.observe(case, find_toolchain(case), 20) == "012"
+    assert guards.observe(c("error"), find_toolchain(case), 20) is None
 
 
 @pytest.mark.gpu

@@ -3,14 +3,14 @@ import re
 
 import pytest
 
-from interestingness import process, scratch
-from interestingness.case import Case, Language
+from interestingness.compilers.build import Status
+from interestingness.compilers.gcc import mkoffload
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.core import process, scratch
+from interestingness.core.case import Case, Language
 from interestingness.device.forwarding import run_offloaded
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx.syntax import split_image
-from interestingness.toolchain import mkoffload
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import find_toolchain
 from tests.toolchain.cases import (
     ACC,
     ACC_FORTRAN,

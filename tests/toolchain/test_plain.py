@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness import text
+from interestingness.compilers.build import Status
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.core import text
 from interestingness.ptx.syntax import split_image
-from interestingness.toolchain.build import Status
-from interestingness.toolchain.find import find_toolchain
 from tests.toolchain.cases import (
     STANDALONE,
     build,

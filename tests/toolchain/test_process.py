@@ -1,6 +1,6 @@
 import resource
 
-from interestingness import process
+from interestingness.core import process
 
 
 def test_limits_are_soft_so_that_a_child_can_write_back_what_it_read(folder):

@@ -1,9 +1,9 @@
 import pytest
 
-from interestingness import text
-from interestingness.errors import UserError
-from interestingness.outcome import Ending
-from interestingness.toolchain.ptxas import Ptxas, diagnose, find_ptxas
+from interestingness.compilers.ptxas import Ptxas, diagnose, find_ptxas
+from interestingness.core import text
+from interestingness.core.errors import UserError
+from interestingness.core.outcome import Ending
 from tests.conftest import EXAMPLES
 from tests.toolchain.cases import build, c, main
 

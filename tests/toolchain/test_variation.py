@@ -1,8 +1,8 @@
 import pytest
 
-from interestingness.toolchain import host
-from interestingness.toolchain.find import find_toolchain
-from interestingness.toolchain.variation import _order_arguments
+from interestingness.compilers.gcc.find import find_toolchain
+from interestingness.compilers.host import guards
+from interestingness.compilers.host.variation import _order_arguments
 from tests.toolchain.cases import STANDALONE, c, main, needs_standalone
 
 FUSING = main('__builtin_printf ("%a", x * x + y);', "volatile float x = 1.000244140625f, y = -1;")
@@ -13,7 +13,7 @@ ORDER = main('__builtin_printf ("%d %d", next (), next ());', "int n; int next (
 
 
 def varies(case, folder, cc=None):
-    return host.varies(case, find_toolchain(case, cc), folder, 20)
+    return guards.varies(case, find_toolchain(case, cc), folder, 20)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
-from interestingness.case import Language
-from interestingness.loading import load
+from interestingness.core.case import Language
+from interestingness.inputs.loading import load
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.syntax import split_image
 from tests.commands.running import KERNEL, NEGATION

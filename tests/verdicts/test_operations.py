@@ -1,9 +1,9 @@
 """The operations that go wrong."""
 
-from interestingness import operations
-from interestingness.case import Case, Language
-from interestingness.lab import Lab
-from interestingness.verdict import triage
+from interestingness.core.case import Case, Language
+from interestingness.judging import operations
+from interestingness.judging.lab import Lab
+from interestingness.judging.verdict import triage
 from tests.commands.running import KERNEL
 
 

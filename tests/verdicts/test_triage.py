@@ -5,18 +5,18 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness.case import Case, Language
-from interestingness.comparison import passes
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import NeedsGpu, TooLarge
+from interestingness.core.outcome import Ending, Outcome
 from interestingness.device.pool import open_gpu
-from interestingness.errors import NeedsGpu, TooLarge
-from interestingness.evidence import Evidence
-from interestingness.loading import load
-from interestingness.outcome import Ending, Outcome
-from interestingness.sampling import fails_often_enough
-from interestingness.verdict import judge, triage
+from interestingness.inputs.loading import load
+from interestingness.judging.comparison import passes
+from interestingness.judging.evidence import Evidence
+from interestingness.judging.sampling import fails_often_enough
+from interestingness.judging.verdict import judge, triage
+from reducer.engine.edit import Change
 from reducer.options import Options
-from reducer.passes.edit import Change
-from reducer.pipeline import equip
+from reducer.pipeline.reduction import equip
 from tests import doubles
 from tests.commands.running import KERNEL, NEGATION
 from tests.conftest import EXAMPLES

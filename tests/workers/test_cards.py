@@ -8,11 +8,11 @@ from typing import ClassVar
 import psutil
 import pytest
 
-from interestingness.confinement import confined
+from interestingness.core.confinement import confined
+from interestingness.core.errors import MachineFailure
 from interestingness.device.driver import Card
 from interestingness.device.pool import open_gpu
-from interestingness.errors import MachineFailure
-from interestingness.evidence import in_parallel
+from interestingness.judging.evidence import in_parallel
 from tests.commands.running import NEGATION, call, reduce, write
 from tests.conftest import EXAMPLES
 from tests.doubles import BuggyJit

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from interestingness import execution
-from interestingness.bug import Limits
-from interestingness.case import Case, Language
-from interestingness.device import sanitizer
+from interestingness.core.case import Case, Language
+from interestingness.core.limits import Limits
+from interestingness.core.outcome import Ending
+from interestingness.device import execution, sanitizer
 from interestingness.device.pool import open_gpu
-from interestingness.evidence import Evidence, in_parallel
-from interestingness.lab import Lab
-from interestingness.outcome import Ending
+from interestingness.judging.evidence import Evidence, in_parallel
+from interestingness.judging.lab import Lab
 from tests.conftest import EXAMPLES
 
 pytestmark = pytest.mark.gpu

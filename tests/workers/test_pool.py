@@ -11,17 +11,19 @@ from typing import ClassVar
 import psutil
 import pytest
 
-from interestingness import execution
-from interestingness.bug import Blame, Bug, Kind, Limits
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import MachineFailure, UserError
+from interestingness.core.limits import Limits
+from interestingness.core.outcome import Ending, Outcome, Stopped
+from interestingness.device import execution
 from interestingness.device.driver import Card, NoDevice
 from interestingness.device.pool import open_gpu
 from interestingness.device.supervisor import choose_cards
-from interestingness.errors import MachineFailure, UserError
-from interestingness.evidence import Evidence, in_parallel
-from interestingness.lab import Lab
-from interestingness.outcome import Ending, Outcome, Stopped
-from interestingness.sampling import object_to_crowded_run, sample
+from interestingness.judging.bug import Bug
+from interestingness.judging.evidence import Evidence, in_parallel
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.judging.lab import Lab
+from interestingness.judging.sampling import object_to_crowded_run, sample
 from reducer.cli.script import without_checkpoints
 from tests.doubles import SoundJit
 from tests.processes import is_running
@@ -121,7 +123,7 @@ def test_a_kernel_that_is_at_work_past_its_limit_gets_no_grace(gpu):
 
 
 def test_a_loop_that_only_the_optimiser_drops_is_no_hang(gpu, monkeypatch):
-    monkeypatch.setattr("interestingness.sampling._LEAST_RUN", 0.05)
+    monkeypatch.setattr("interestingness.judging.sampling._LEAST_RUN", 0.05)
     case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nlong at -O0", Language.PTX)
     with Evidence(case, Lab(gpu=gpu)) as evidence:
         assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}

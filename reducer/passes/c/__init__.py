@@ -4,6 +4,7 @@ Most are planners: they say which nodes of a `model.Program` to replace.  `editi
 has become dead or unused, refuses what would not be valid, and writes the edit.
 """
 
+from reducer.engine.edit import Schedule
 from reducer.passes.c import (
     arrays,
     blocks,
@@ -26,7 +27,6 @@ from reducer.passes.c import (
 )
 from reducer.passes.c.editing.finish import Cleaning, edits
 from reducer.passes.c.values import calls, constants, coverage, iterations, upstream
-from reducer.passes.edit import Schedule
 
 _sweep = edits(definitions.sweep, Cleaning.ALL)
 _cut_downstream = edits(downstream.cut_downstream, Cleaning.ALL)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.names import Declared, Kind, Symbol
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node, wrapped
 from reducer.passes.c.editing.draft import Pieces, Plan
-from reducer.passes.c.model.names import Declared, Kind, Symbol
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import Node, wrapped
 from reducer.passes.chunks import chunks
 
 

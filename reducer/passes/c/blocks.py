@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import is_pure
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import LISTS, LOOPS, Node, statements
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.places import splice
-from reducer.passes.c.model.effects import is_pure
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import LISTS, LOOPS, Node, statements
 
 
 def hoist_branches(program: Program) -> Iterator[Plan]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import RECORDS, Node
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import RECORDS, Node
 
 
 def specialise_templates(program: Program) -> Iterator[Plan]:

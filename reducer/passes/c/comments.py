@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.render import erasure, joined
-from reducer.passes.c.model.program import analyse
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 
 
 def delete_comments(subject: Subject) -> Iterator[Edit]:

@@ -4,16 +4,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import is_automatic
+from interestingness.source.c.names import Kind
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import RECORDS, Node
+from interestingness.source.c.types import UNKNOWN, Type, declared_type, specified_type
+from reducer.engine.edit import Change, Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.definitions import without
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.render import erasure, joined
-from reducer.passes.c.model.effects import is_automatic
-from reducer.passes.c.model.names import Kind
-from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import RECORDS, Node
-from reducer.passes.c.model.types import UNKNOWN, Type, declared_type, specified_type
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 
 
 def delete_attributes(subject: Subject) -> Iterator[Edit]:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from interestingness.source.c.effects import is_pure, signals
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program, remembered
+from interestingness.source.c.syntax import Node, is_listed, is_statement, with_template, wrapped
+from interestingness.source.c.types import type_of
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution
-from reducer.passes.c.model.effects import is_pure, signals
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, remembered
-from reducer.passes.c.model.syntax import Node, is_listed, is_statement, with_template, wrapped
-from reducer.passes.c.model.types import type_of
 from reducer.passes.chunks import chunks
 
 _PARTS = 12

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import PRINTS, calls_to, is_pure_function, target_of, write_to
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program, arguments_of, body_of
+from interestingness.source.c.syntax import LISTS, Node, is_statement, statements
+from interestingness.source.c.types import INTEGER, declared_type, type_of
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution, values
 from reducer.passes.c.expressions import checked_value
-from reducer.passes.c.model.effects import PRINTS, calls_to, is_pure_function, target_of, write_to
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, arguments_of, body_of
-from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements
-from reducer.passes.c.model.types import INTEGER, declared_type, type_of
 
 _SHARE = 16
 """A function that is a smaller part of the program than this waits until others have gone."""

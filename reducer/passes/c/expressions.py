@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import WRITES, is_pure, stops
+from interestingness.source.c.program import Program, arguments_of, remembered
+from interestingness.source.c.syntax import LITERALS, LOOPS, Node, statements, unwrapped, wrapped
+from interestingness.source.c.types import UNKNOWN, type_of
 from reducer.passes.c.editing.draft import Pieces, Plan
 from reducer.passes.c.editing.places import in_directed_header, level_of, needed_level, substitution, values
-from reducer.passes.c.model.effects import WRITES, is_pure, stops
-from reducer.passes.c.model.program import Program, arguments_of, remembered
-from reducer.passes.c.model.syntax import LITERALS, LOOPS, Node, statements, unwrapped, wrapped
-from reducer.passes.c.model.types import UNKNOWN, type_of
 
 
 def hoist_operands(program: Program) -> Iterator[Plan]:

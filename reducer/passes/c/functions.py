@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import is_pure, write_to
+from interestingness.source.c.names import Kind, Symbol, parameters_of
+from interestingness.source.c.program import Program, arguments_of, body_of
+from interestingness.source.c.syntax import LOOPS, Node, is_statement, with_template, wrapped
+from interestingness.source.c.types import VOID, result_type, type_of
+from reducer.engine.edit import Change, Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.cleanup import parameter_lists
 from reducer.passes.c.editing.draft import Piece, Pieces, Plan, deletion
 from reducer.passes.c.editing.places import splice, substitution
-from reducer.passes.c.model.effects import is_pure, write_to
-from reducer.passes.c.model.names import Kind, Symbol, parameters_of
-from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
-from reducer.passes.c.model.syntax import LOOPS, Node, is_statement, with_template, wrapped
-from reducer.passes.c.model.types import VOID, result_type, type_of
-from reducer.passes.edit import Change, Edit, Subject
 
 
 def inline_functions(program: Program) -> Iterator[Plan]:

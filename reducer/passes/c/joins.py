@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import write_to
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node
 from reducer.passes.c.editing.draft import Pieces, Plan
-from reducer.passes.c.model.effects import write_to
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import Node
 
 
 def join_declarations(program: Program) -> Iterator[Plan]:

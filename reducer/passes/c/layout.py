@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from reducer.passes.c.model.program import Program, is_too_deep
-from reducer.passes.c.model.syntax import LOOPS, Node, statements
+from interestingness.source.c.program import Program, is_too_deep
+from interestingness.source.c.syntax import LOOPS, Node, statements
 
 _TOKEN = re.compile(
     r"""\w*+(?:"(?>(?:\\.|[^"\\])*)"|'(?>(?:\\.|[^'\\\n])*)')|\.?\d(?>(?:[eEpP][-+]|[\w.'])*)|[\w$]++"""

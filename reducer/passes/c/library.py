@@ -3,15 +3,16 @@
 import re
 from collections.abc import Iterator
 
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program, arguments_of
+from interestingness.source.c.syntax import Node
+from reducer.engine.edit import Change, Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Draft, Pieces, deletion
 from reducer.passes.c.editing.finish import conclude
 from reducer.passes.c.editing.places import UNARY, bracketed
 from reducer.passes.c.editing.render import erasure, joined
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, analyse, arguments_of
-from reducer.passes.c.model.syntax import Node
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 
 _BUILT_IN = re.compile(
     r"abort|exit|_exit|s?n?printf|puts|putchar|malloc|calloc|realloc|free|alloca|l*abs|mem(cpy|move|set|cmp)"

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from interestingness.directives.syntax import MAPPING_CLAUSES
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import LOOPS, Node
+from interestingness.source.directives.syntax import MAPPING_CLAUSES
 from reducer.passes.c.blocks import contents, stray_jumps
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import splice
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import LOOPS, Node
 
 _REGIONS = {("omp", "target"), ("acc", "parallel"), ("acc", "kernels"), ("acc", "serial")}
 

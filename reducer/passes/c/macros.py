@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
+from interestingness.source.c.program import Program, arguments_of
+from interestingness.source.c.syntax import Node
+from reducer.engine.edit import Change, Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.render import erasure, joined
-from reducer.passes.c.model.program import Program, analyse, arguments_of
-from reducer.passes.c.model.syntax import Node
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 
 _DEFINITION = re.compile(r"#\s*define\s+(\w+)(?:\(([^)]*)\))?(.*)", re.S)
 

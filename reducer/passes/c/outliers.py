@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import NAMES, Node
 from reducer.passes.c.definitions import keeping
 from reducer.passes.c.downstream import cut_after
 from reducer.passes.c.editing.draft import Plan
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import NAMES, Node
 from reducer.passes.c.values.upstream import starting_at
 
 _GUESSES = 3

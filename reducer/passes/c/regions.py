@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.program import Program
 from reducer.passes.c.editing.cleanup import CLOSES_REGION, OPENS_REGION
 from reducer.passes.c.editing.draft import Plan
-from reducer.passes.c.model.program import Program
 
 
 def name_targets(program: Program) -> Iterator[Plan]:

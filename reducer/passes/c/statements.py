@@ -3,13 +3,14 @@
 import heapq
 from collections.abc import Iterator, Sequence
 
+from interestingness.source.c.effects import signals
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node, is_statement, statements
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Draft, Plan, deletion
 from reducer.passes.c.editing.finish import conclude
-from reducer.passes.c.model.effects import signals
-from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import Node, is_statement, statements
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 
 
 def delete_statements(program: Program) -> Iterator[Plan]:

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import chain, count
 
-from interestingness.case import Case
+from interestingness.core.case import Case
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node
+from reducer.engine.edit import Change, apply
 from reducer.passes.c.layout import lay_out
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import Node
-from reducer.passes.edit import Change, apply
 
 _LETTERS = {Kind.FUNCTION: "fgh", Kind.TAG: "SRU", Kind.TYPEDEF: "TVW", Kind.FIELD: "xyzw", Kind.LABEL: "L"}
 _COUNTERS, _VARIABLES = "ijk", "abcdepqrstuvw"

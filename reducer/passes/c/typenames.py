@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from interestingness.source.c.names import Kind, shape_of
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import TAGGED, Node
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 from reducer.passes.c.editing.places import substitution
-from reducer.passes.c.model.names import Kind, shape_of
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import TAGGED, Node
 from reducer.passes.chunks import chunks
 
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import escapes, is_pure, write_to
+from interestingness.source.c.names import Kind, Symbol, shape_of
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import LOOPS, Node, is_listed, statements, wrapped
+from interestingness.source.c.types import type_of
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.liveness import tracked
 from reducer.passes.c.editing.places import UNARY, bracketed, in_directed_header, substitution
-from reducer.passes.c.model.effects import escapes, is_pure, write_to
-from reducer.passes.c.model.names import Kind, Symbol, shape_of
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import LOOPS, Node, is_listed, statements, wrapped
-from reducer.passes.c.model.types import type_of
 
 _REACH = 40
 """How many statements an expression may be moved over."""

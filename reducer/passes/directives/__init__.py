@@ -1,5 +1,6 @@
 """Passes on OpenACC and OpenMP directives, for C, C++ and Fortran alike."""
 
+from reducer.engine.edit import Pass
 from reducer.passes.directives.bounds import shrink_bounds, shrink_dimensions
 from reducer.passes.directives.dropping import (
     drop_clauses,
@@ -8,7 +9,6 @@ from reducer.passes.directives.dropping import (
     drop_words,
     serialise,
 )
-from reducer.passes.edit import Pass
 
 PASSES: tuple[Pass, ...] = (
     serialise,

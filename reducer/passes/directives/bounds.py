@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from interestingness.case import Case
-from interestingness.directives.constructs import constructs_of, program_of
-from interestingness.directives.program import nodes_between
-from interestingness.directives.syntax import LIST_CLAUSES
+from interestingness.core.case import Case
+from interestingness.source.directives.constructs import constructs_of, program_of
+from interestingness.source.directives.program import nodes_between
+from interestingness.source.directives.syntax import LIST_CLAUSES
+from reducer.engine.edit import Change
 from reducer.passes.directives.edits import DIMENSIONS, guarded
-from reducer.passes.edit import Change
 
 _NUMBER = re.compile(r"(?<![\w.])[1-9]\d{0,17}(?![\w.])")
 _WARP = 32

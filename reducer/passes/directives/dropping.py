@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from interestingness.case import Case, Language
-from interestingness.directives.constructs import LOOP_WORDS, Construct, constructs_of
-from interestingness.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES, Clause, Directive
+from interestingness.core.case import Case, Language
+from interestingness.source.directives.constructs import LOOP_WORDS, Construct, constructs_of
+from interestingness.source.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES, Clause, Directive
+from reducer.engine.edit import Change
 from reducer.passes.chunks import chunks
 from reducer.passes.directives.edits import (
     DIMENSIONS,
@@ -15,7 +16,6 @@ from reducer.passes.directives.edits import (
     without_items,
     without_spans,
 )
-from reducer.passes.edit import Change
 
 _OWNERS = {
     "acc": dict.fromkeys(

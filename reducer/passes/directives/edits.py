@@ -3,11 +3,11 @@
 import functools
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
-from interestingness.case import Case
-from interestingness.directives import guards, syntax
-from interestingness.directives.constructs import Construct
-from interestingness.directives.syntax import LIST_CLAUSES, Clause, Directive, Word
-from reducer.passes.edit import Change, Edit, Pass, Subject, apply
+from interestingness.core.case import Case
+from interestingness.source.directives import guards, syntax
+from interestingness.source.directives.constructs import Construct
+from interestingness.source.directives.syntax import LIST_CLAUSES, Clause, Directive, Word
+from reducer.engine.edit import Change, Edit, Pass, Subject, apply
 
 DIMENSIONS = ("num_gangs", "num_workers", "vector_length", "num_teams", "thread_limit", "num_threads")
 

@@ -1,6 +1,6 @@
 """Syntax-aware passes for Fortran, in free and fixed form."""
 
-from reducer.passes.edit import Schedule
+from reducer.engine.edit import Schedule
 from reducer.passes.fortran import (
     arguments,
     declarations,

@@ -4,15 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import child_of, parameters_of
-from reducer.passes import tree
+from interestingness.source.directives.fortran_program import child_of, parameters_of
+from interestingness.source.fortran.source import Source, Unit
+from interestingness.source.fortran.types import is_plain, type_of_name, value_of
+from reducer.engine.edit import Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Subject
 from reducer.passes.fortran import naming
-from reducer.passes.fortran.editing import Changes, fortran_pass, without_members
+from reducer.passes.fortran.editing import Changes, fortran_pass, replace_node, without_members
 from reducer.passes.fortran.flow import is_set_in
-from reducer.passes.fortran.source import Source, Unit
-from reducer.passes.fortran.types import is_plain, type_of_name, value_of
 from reducer.passes.fortran.units import calls_of, interfaces_of
 
 
@@ -67,7 +66,7 @@ def _from_list(members: list[Node], doomed: list[Node]) -> Changes:
         return []
     is_subroutine = holder.parent is not None and holder.parent.type.startswith("subroutine")
     return (
-        [tree.replace(holder)]
+        [replace_node(holder)]
         if is_subroutine and len(doomed) == len(members)
         else without_members(members, doomed)
     )

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from interestingness.directives.fortran_program import DECLARATIONS, child_of, declared_name, header_of
+from interestingness.source.directives.fortran_program import DECLARATIONS, child_of, declared_name, header_of
+from interestingness.source.fortran.source import Source, Statement
+from interestingness.source.fortran.types import constant_of, implicit_type, parse_type, value_of
+from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import Changes, delete, delete_node, fortran_pass, without_members
-from reducer.passes.fortran.source import Source, Statement
-from reducer.passes.fortran.types import constant_of, implicit_type, parse_type, value_of
 
 _NEEDED_ATTRIBUTES = ("parameter", "dimension", "allocatable", "pointer", "external", "optional")
 _PREFIXES = {

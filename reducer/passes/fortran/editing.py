@@ -7,12 +7,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from tree_sitter import Node
 
-from interestingness.directives.forms import is_fixed
-from reducer.passes import tree
+from interestingness.source.directives.forms import is_fixed
+from interestingness.source.fortran.source import Source, Statement, source_of
+from reducer.engine.edit import Change, Edit, Pass, Subject, apply
 from reducer.passes.directives.edits import without_spans
-from reducer.passes.edit import Change, Edit, Pass, Subject, apply
 from reducer.passes.fortran import layout
-from reducer.passes.fortran.source import Source, Statement, source_of
 
 Changes = list[Change]
 
@@ -121,7 +120,7 @@ def substitute(node: Node, expression: str) -> Change:
     """Put an expression in the place of another, in parentheses where it might need them."""
     parent = node.parent
     is_operand = parent is not None and parent.type in OPERATIONS
-    return tree.replace(node, f"({expression})" if is_operand and not is_primary(expression) else expression)
+    return replace_node(node, f"({expression})" if is_operand and not is_primary(expression) else expression)
 
 
 OPERATIONS = (
@@ -138,3 +137,7 @@ def is_primary(expression: str) -> bool:
         re.fullmatch(r"[\w%]+(?: _)?|\d*\.\d*(?:[ed][-+]?\d+)?\w*|\.(?:true|false)\.", expression, re.I)
         is not None
     )
+
+
+def replace_node(node: Node, text: str = "") -> Change:
+    return Change(node.start_byte, node.end_byte, text)

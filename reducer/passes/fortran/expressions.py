@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from interestingness.directives.program import Effect
-from interestingness.text import squeeze
-from reducer.passes import tree
-from reducer.passes.edit import Subject
-from reducer.passes.fortran.editing import OPERATIONS, Changes, fortran_pass, substitute
+from interestingness.core.text import squeeze
+from interestingness.source import tree
+from interestingness.source.directives.program import Effect
+from interestingness.source.fortran.source import Source, Statement
+from interestingness.source.fortran.types import Type, type_of
+from reducer.engine.edit import Subject
+from reducer.passes.fortran.editing import OPERATIONS, Changes, fortran_pass, replace_node, substitute
 from reducer.passes.fortran.flow import is_check
-from reducer.passes.fortran.source import Source, Statement
-from reducer.passes.fortran.types import Type, type_of
 
 _COMPOSITE = (*OPERATIONS, "call_expression", "array_literal")
 _KEEP_THE_TYPE = ("math_expression", "unary_expression", "logical_expression")
@@ -109,4 +109,4 @@ def to_constants(source: Source, subject: Subject) -> Iterator[Changes]:
         if is_assigned and statement.node:
             found = type_of(source, statement.node.named_children[0])
         if found and (is_assigned or not found.is_array) and (literal := found.literal(1)):
-            yield [tree.replace(whole, literal)]
+            yield [replace_node(whole, literal)]

@@ -7,14 +7,14 @@ compiler of the device's code can fold the chain, and checks the result.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from interestingness.comparison import WRONG_STATUS, WRONG_VALUES
-from interestingness.directives.constructs import Construct
-from interestingness.outcome import Ending
+from interestingness.core.outcome import Ending
+from interestingness.judging.comparison import WRONG_STATUS, WRONG_VALUES
+from interestingness.source.directives.constructs import Construct
+from interestingness.source.fortran.source import Source, Unit
+from interestingness.source.fortran.types import Type, type_of
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import rewritten, substitute
-from reducer.passes.fortran.source import Source, Unit
 from reducer.passes.fortran.tracing import Step, Value
-from reducer.passes.fortran.types import Type, type_of
 
 Origins = dict[Step, list[Step | None]]
 """For each operand of a step, the step that computed it."""

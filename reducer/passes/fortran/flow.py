@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from interestingness.directives.program import Effect, Shape
-from interestingness.directives.syntax import LIST_CLAUSES
-from reducer.passes.fortran.source import Block, Source, Statement, Unit
+from interestingness.source.directives.program import Effect, Shape
+from interestingness.source.directives.syntax import LIST_CLAUSES
+from interestingness.source.fortran.source import Block, Source, Statement, Unit
 
 _SETS = Effect.WRITE | Effect.ESCAPE
 _JUMPS = ("keyword_statement", "arithmetic_if_statement")

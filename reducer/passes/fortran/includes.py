@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from interestingness import text
-from interestingness.case import Case
+from interestingness.core import text
+from interestingness.core.case import Case
 
 _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*)?include[ \t]*(['"])(.+?)\1[ \t\r]*(?:!.*)?$""", re.I | re.M)
 _DEEPEST = 20

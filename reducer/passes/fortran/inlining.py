@@ -4,15 +4,22 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import declared_name
-from reducer.passes import tree
-from reducer.passes.edit import Subject
+from interestingness.source.directives.fortran_program import declared_name
+from interestingness.source.fortran.source import Source, Statement, Unit
+from interestingness.source.fortran.types import constant_of, type_of_name
+from reducer.engine.edit import Subject
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.arguments import actual_arguments
-from reducer.passes.fortran.editing import Changes, delete, fortran_pass, insert_before, removable, rewritten
+from reducer.passes.fortran.editing import (
+    Changes,
+    delete,
+    fortran_pass,
+    insert_before,
+    removable,
+    replace_node,
+    rewritten,
+)
 from reducer.passes.fortran.flow import is_set_in
-from reducer.passes.fortran.source import Source, Statement, Unit
-from reducer.passes.fortran.types import constant_of, type_of_name
 from reducer.passes.fortran.units import calls_of, without_definitions
 
 _OF_ARGUMENTS_ONLY = ("value", "intent", "optional")
@@ -83,7 +90,7 @@ def _inline(source: Source, unit: Unit, call: Node, statement: Statement) -> Cha
     ]
     changes += [insert_before(source, statement, lines), *naming.privatise(statement, written)]
     return changes + (
-        [tree.replace(call, names[unit.result])] if unit.result else delete(source, [statement])
+        [replace_node(call, names[unit.result])] if unit.result else delete(source, [statement])
     )
 
 

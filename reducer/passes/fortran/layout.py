@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from interestingness.case import Case
-from interestingness.directives.forms import is_fixed, joined_lines
+from interestingness.core.case import Case
+from interestingness.source.directives.forms import is_fixed, joined_lines
 
 FREE_WIDTH = 132
 STRING = r"""'[^']*'|"[^"]*\""""

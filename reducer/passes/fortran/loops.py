@@ -6,19 +6,25 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import child_of
-from interestingness.directives.program import Effect
-from interestingness.directives.syntax import LIST_CLAUSES
-from reducer.passes import tree
+from interestingness.source.directives.fortran_program import child_of
+from interestingness.source.directives.program import Effect
+from interestingness.source.directives.syntax import LIST_CLAUSES
+from interestingness.source.fortran.source import Source, Statement
+from interestingness.source.fortran.types import value_of
+from reducer.engine.edit import Change, Subject
 from reducer.passes.directives.bounds import smaller_counts
 from reducer.passes.directives.dropping import on_one_thread
 from reducer.passes.directives.edits import adds_misuse, without_construct
-from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
-from reducer.passes.fortran.editing import Changes, delete_span, finish, fortran_pass, insert_before
+from reducer.passes.fortran.editing import (
+    Changes,
+    delete_span,
+    finish,
+    fortran_pass,
+    insert_before,
+    replace_node,
+)
 from reducer.passes.fortran.flow import jumps
-from reducer.passes.fortran.source import Source, Statement
-from reducer.passes.fortran.types import value_of
 
 _MOST_TO_TRY_SINGLY = 16
 
@@ -68,7 +74,7 @@ def lower_bounds(source: Source, subject: Subject) -> Iterator[Changes]:
     for steps, loops in _families(source):
         if subject.runs and len(steps) > _MOST_TO_TRY_SINGLY:
             for count in smaller_counts(len(steps)):
-                yield [tree.replace(loop.last, str(steps[count - 1])) for loop in loops]
+                yield [replace_node(loop.last, str(steps[count - 1])) for loop in loops]
 
 
 def once(source: Source, loops: Sequence[Loop], step: str) -> Changes:

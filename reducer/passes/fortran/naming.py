@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import DECLARATIONS, declared_name
-from interestingness.directives.syntax import LIST_CLAUSES
+from interestingness.source.directives.fortran_program import DECLARATIONS, declared_name
+from interestingness.source.directives.syntax import LIST_CLAUSES
+from interestingness.source.fortran.source import Source, Statement, Unit
+from reducer.engine.edit import Change
 from reducer.passes.directives.edits import without_items
-from reducer.passes.edit import Change
 from reducer.passes.fortran.editing import (
     Changes,
     delete_node,
@@ -18,7 +19,6 @@ from reducer.passes.fortran.editing import (
     substitute,
     without_members,
 )
-from reducer.passes.fortran.source import Source, Statement, Unit
 
 Span = tuple[int, int]
 

@@ -3,14 +3,14 @@
 import itertools
 from collections.abc import Iterator
 
-from interestingness.directives.program import Effect
+from interestingness.source.directives.program import Effect
+from interestingness.source.fortran.source import Source, source_of
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.engine.size import size
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.fortran import extraction, layout, naming
 from reducer.passes.fortran.editing import Changes, delete, fortran_pass, insert_before
 from reducer.passes.fortran.flow import inputs_of, is_check, is_local
-from reducer.passes.fortran.source import Source, source_of
 from reducer.passes.fortran.statements import keep_only
 from reducer.passes.fortran.tracing import MOST_STATEMENTS, Step, device_statements, trace
 

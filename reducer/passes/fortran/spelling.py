@@ -3,14 +3,21 @@
 import re
 from collections.abc import Iterator
 
-from interestingness.directives.forms import is_fixed, logical_lines
-from interestingness.directives.fortran_program import child_of, header_of
-from reducer.passes import tree
+from interestingness.source import tree
+from interestingness.source.directives.forms import is_fixed, logical_lines
+from interestingness.source.directives.fortran_program import child_of, header_of
+from interestingness.source.fortran.source import Source
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.fortran import layout
-from reducer.passes.fortran.editing import Changes, delete_node, delete_span, fortran_pass, is_primary
-from reducer.passes.fortran.source import Source
+from reducer.passes.fortran.editing import (
+    Changes,
+    delete_node,
+    delete_span,
+    fortran_pass,
+    is_primary,
+    replace_node,
+)
 
 _OLD_OPERATORS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 _HOLD_ANY_EXPRESSION = (
@@ -85,7 +92,7 @@ def _old_operators(source: Source) -> Iterator[Change]:
     for node in tree.walk(source.program.root, "relational_expression"):
         operator = node.child_by_field_name("operator")
         if operator and (modern := _OLD_OPERATORS.get(source.spell(operator))):
-            yield tree.replace(operator, modern)
+            yield replace_node(operator, modern)
 
 
 def _parentheses(source: Source) -> Iterator[Change]:

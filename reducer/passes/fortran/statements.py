@@ -2,16 +2,15 @@
 
 from collections.abc import Iterator
 
-from interestingness.directives.program import Effect
-from reducer.passes import tree
+from interestingness.source.directives.program import Effect
+from interestingness.source.fortran.source import Block, Source, Statement
+from interestingness.source.fortran.types import type_of, type_of_name
+from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
-from reducer.passes.fortran.editing import Changes, delete, fortran_pass, removable
+from reducer.passes.fortran.editing import Changes, delete, fortran_pass, removable, replace_node
 from reducer.passes.fortran.flow import Deletions, dead_statements, is_check, jumps
 from reducer.passes.fortran.loops import counted, once
-from reducer.passes.fortran.source import Block, Source, Statement
-from reducer.passes.fortran.types import type_of, type_of_name
 
 
 @fortran_pass
@@ -61,7 +60,7 @@ def return_early(source: Source, subject: Subject) -> Iterator[Changes]:
                     continue
                 cut = dict.fromkeys(earlier[index + 1 :])
                 dead = dead_statements(source, block.unit, {**cut, last: name})
-                yield [tree.replace(right, name), *delete(source, [*cut, *dead])]
+                yield [replace_node(right, name), *delete(source, [*cut, *dead])]
 
 
 def keep_only(source: Source, statement: Statement, body: Block) -> Changes:

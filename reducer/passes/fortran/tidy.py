@@ -3,17 +3,17 @@
 import re
 from collections.abc import Callable
 
-from interestingness.case import Case
-from interestingness.directives.forms import is_fixed
-from interestingness.directives.fortran_program import child_of, header_of
-from interestingness.directives.program import Effect
-from reducer.passes import tree
-from reducer.passes.edit import Change, apply
+from interestingness.core.case import Case
+from interestingness.source import tree
+from interestingness.source.directives.forms import is_fixed
+from interestingness.source.directives.fortran_program import child_of, header_of
+from interestingness.source.directives.program import Effect
+from interestingness.source.fortran.source import Source, source_of
+from interestingness.source.fortran.types import INTEGER, declaration_of, implicit_type
+from reducer.engine.edit import Change, apply
 from reducer.passes.fortran import flow, layout, naming
 from reducer.passes.fortran.editing import disjoint
 from reducer.passes.fortran.includes import expand_includes
-from reducer.passes.fortran.source import Source, source_of
-from reducer.passes.fortran.types import INTEGER, declaration_of, implicit_type
 
 _PIECE = re.compile(rf"({layout.STRING})|[^'\"]+")
 _OPENS = re.compile(

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from reducer.passes import tree
-from reducer.passes.edit import Change, apply
+from interestingness.source import tree
+from interestingness.source.fortran.source import Block, Source, Statement
+from interestingness.source.fortran.types import ELEMENTAL_INTRINSICS, Type, type_of
+from reducer.engine.edit import Change, apply
 from reducer.passes.fortran import layout
-from reducer.passes.fortran.editing import disjoint, removable
-from reducer.passes.fortran.source import Block, Source, Statement
-from reducer.passes.fortran.types import ELEMENTAL_INTRINSICS, Type, type_of
+from reducer.passes.fortran.editing import disjoint, removable, replace_node
 from reducer.passes.fortran.units import reachable
 
 MOST_STATEMENTS = 300
@@ -177,7 +177,7 @@ def _probed(source: Source, blocks: list[Block], sites: list[_Site]) -> str:
     changes += (Change(directive.start, directive.end) for directive in source.program.directives)
     for prefix in tree.walk(source.program.root, "procedure_qualifier"):
         impure = {"pure": "", "elemental": "impure elemental"}.get(source.spell(prefix), source.spell(prefix))
-        changes.append(tree.replace(prefix, impure))
+        changes.append(replace_node(prefix, impure))
     probe = _PROBE.format(blocks=len(blocks), sites=len(blocks) + len(sites), most=_MOST_VALUES)
     return layout.lay_out(source.case, apply(source.code, disjoint(changes)) + probe)
 

@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterator
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import child_of
-from reducer.passes import tree
+from interestingness.source import tree
+from interestingness.source.directives.fortran_program import child_of
+from interestingness.source.fortran.source import Source, Statement, Unit
+from interestingness.source.fortran.types import type_of
+from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import (
     Changes,
@@ -16,10 +18,9 @@ from reducer.passes.fortran.editing import (
     delete_span,
     fortran_pass,
     insert_before,
+    replace_node,
 )
 from reducer.passes.fortran.flow import Deletions, target_of
-from reducer.passes.fortran.source import Source, Statement, Unit
-from reducer.passes.fortran.types import type_of
 
 _MOST_TO_KEEP_SINGLY = 32
 
@@ -90,7 +91,7 @@ def without_units(source: Source, doomed: Collection[Unit], deletions: Deletions
             statements.append(statement)
         else:
             found = type_of(source, call)
-            changes.append(tree.replace(call, (found and found.literal(1)) or "1"))
+            changes.append(replace_node(call, (found and found.literal(1)) or "1"))
     return [] if deletions.orphans(statements) else changes + delete(source, statements)
 
 

@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from interestingness.directives.fortran_program import child_of
-from interestingness.directives.program import Effect
-from interestingness.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES
-from reducer.passes import tree
+from interestingness.source.directives.fortran_program import child_of
+from interestingness.source.directives.program import Effect
+from interestingness.source.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES
+from interestingness.source.fortran.source import Block, Source, Statement, Unit
+from interestingness.source.fortran.types import declaration_of, is_plain, type_of, type_of_name
+from reducer.engine.edit import Change, Subject
 from reducer.passes.directives.edits import adds_misuse
-from reducer.passes.edit import Change, Subject
 from reducer.passes.fortran import naming
-from reducer.passes.fortran.editing import Changes, delete, finish, fortran_pass, substitute
+from reducer.passes.fortran.editing import Changes, delete, finish, fortran_pass, replace_node, substitute
 from reducer.passes.fortran.flow import Deletions, inputs_of, is_local, is_set_in, target_of
-from reducer.passes.fortran.source import Block, Source, Statement, Unit
-from reducer.passes.fortran.types import declaration_of, is_plain, type_of, type_of_name
 
 
 @fortran_pass
@@ -119,7 +118,7 @@ def _as_constant(source: Source, statement: Statement, position: int) -> Change 
     node = node.parent if access.is_element and node.parent else node
     found = type_of(source, node)
     literal = found.literal(1) if found and not found.is_array else None
-    return tree.replace(node, literal) if literal else None
+    return replace_node(node, literal) if literal else None
 
 
 @fortran_pass
@@ -177,11 +176,11 @@ def arrays_to_scalars(source: Source, _: Subject) -> Iterator[Changes]:
 
 def _without_dimensions(source: Source, name: str, declaration: Node, declarator: Node) -> Changes:
     if size := child_of(declarator, "size"):
-        return [tree.replace(size)]
+        return [replace_node(size)]
     line = f"\n{source.text_of(declaration.named_children[0])} {name}"
     span = declaration.start_byte, declaration.end_byte
     if len(declaration.children_by_field_name("declarator")) == 1:
-        return [tree.replace(declaration, line.lstrip())]
+        return [replace_node(declaration, line.lstrip())]
     return [*naming.forget(source, [name], span), Change(span[1], span[1], line)]
 
 

@@ -1,6 +1,6 @@
 """Passes for PTX: first those that rebuild the kernel from the trace, then ever gentler ones."""
 
-from reducer.passes.edit import Schedule
+from reducer.engine.edit import Schedule
 from reducer.passes.ptx.branches import decide_guards, unroll_loops
 from reducer.passes.ptx.buffers import clear_arguments, shorten_buffers
 from reducer.passes.ptx.declarations import delete_declarations

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from interestingness.ptx.launch import Argument, Launch
 from interestingness.ptx.syntax import TYPE_SIZES
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx.program import load
 from reducer.passes.ptx.run import observe
 

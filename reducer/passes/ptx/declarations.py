@@ -7,8 +7,8 @@ from dataclasses import replace
 from interestingness.ptx import effects
 from interestingness.ptx.parser import IDENTIFIER
 from interestingness.ptx.syntax import Brace, Declaration, Directive, Label, Variable
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.program import Routine, load
 
 

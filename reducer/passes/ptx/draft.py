@@ -6,7 +6,7 @@ from dataclasses import replace
 from interestingness.ptx import effects
 from interestingness.ptx.scopes import Node, name_of
 from interestingness.ptx.syntax import Instruction, Name, Number, Variable
-from reducer.passes.edit import Change, Edit
+from reducer.engine.edit import Change, Edit
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.program import Routine
 from reducer.passes.ptx.sweep import sweep

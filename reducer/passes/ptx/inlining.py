@@ -7,7 +7,7 @@ from dataclasses import replace
 from interestingness.ptx import effects
 from interestingness.ptx.parser import parse_instruction
 from interestingness.ptx.syntax import TYPE_SIZES, Address, Group, Instruction, Name, Number, Variable
-from reducer.passes.edit import Change, Edit, Subject, apply
+from reducer.engine.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.program import Program, Routine, load
 from reducer.passes.ptx.symbols import erase_definitions

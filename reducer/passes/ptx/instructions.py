@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.program import load
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from interestingness.ptx.scopes import Node, name_of
 from interestingness.ptx.syntax import Name
-from reducer.passes.edit import Edit, Subject
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.program import Routine, load

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.program import load
 
 _LINE = re.compile(r"[^\n]+\n?|\n")

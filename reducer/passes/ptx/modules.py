@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.program import load
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from interestingness.ptx import effects
 from interestingness.ptx.syntax import Address, Name, Number, Operand
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.program import Routine, load

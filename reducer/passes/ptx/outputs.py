@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from interestingness.ptx.syntax import Address, Instruction, Name
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.path import Step, find_slice

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from interestingness.ptx import effects
 from interestingness.ptx.syntax import Group, Instruction
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.draft import Draft
 from reducer.passes.ptx.program import Program, Routine, load
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from interestingness.ptx import effects
 from interestingness.ptx.dataflow import Liveness, find_unset
 from interestingness.ptx.flow import resolve
@@ -12,7 +12,7 @@ from interestingness.ptx.launch import LINE, Launch, find_launch
 from interestingness.ptx.parser import PtxSyntaxError, parse
 from interestingness.ptx.scopes import Node, find_scopes
 from interestingness.ptx.syntax import Function, Instruction, Module, Statement, Variable
-from reducer.passes.edit import Change
+from reducer.engine.edit import Change
 from reducer.passes.ptx.sweep import sweep
 
 _REST_OF_LINE = re.compile(r"[ \t\r]*+(?://[^\n]*+)?\n")

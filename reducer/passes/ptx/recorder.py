@@ -2,11 +2,11 @@
 
 from collections.abc import Collection
 
-from interestingness.execution import run_kernel
+from interestingness.core.outcome import Ending
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.machine import BUDGET, Interpreter
 from interestingness.interpreter.trace import Trace
-from interestingness.outcome import Ending
 from interestingness.ptx.launch import Launch
 
 _BUDGET = BUDGET // 5

@@ -10,7 +10,7 @@ from interestingness.ptx.flow import Item
 from interestingness.ptx.parser import parse_instruction
 from interestingness.ptx.scopes import CARRY, Node, name_of
 from interestingness.ptx.syntax import Instruction, Name, Opaque
-from reducer.passes.edit import Change, Edit, Subject, apply
+from reducer.engine.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.excerpt import Excerpt, Feed, Input, kind_of
 from reducer.passes.ptx.path import Origin, Step, Value

@@ -4,11 +4,11 @@ import math
 from collections.abc import Collection, Iterator
 from functools import cached_property, lru_cache
 
-from interestingness.errors import UserError
+from interestingness.core.errors import UserError
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.trace import Trace
 from interestingness.ptx.launch import Launch
-from reducer.passes.edit import Subject
+from reducer.engine.edit import Subject
 from reducer.passes.ptx.history import History
 from reducer.passes.ptx.path import LONGEST, Step, access_size, follow
 from reducer.passes.ptx.program import Program, Routine, load

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from interestingness.ptx.parser import IDENTIFIER, blank_comments
 from interestingness.ptx.syntax import Declaration, Directive
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.draft import Draft
 from reducer.passes.ptx.program import Program, Unit, load
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from interestingness.ptx.launch import Launch
 from interestingness.ptx.syntax import Name, Number
-from reducer.passes.edit import Change, Edit, Subject
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft
 from reducer.passes.ptx.program import Program, load

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from interestingness.case import Case
+from interestingness.core.case import Case
 from interestingness.ptx import effects
 from interestingness.ptx.launch import LINE
 from interestingness.ptx.parser import find_comments, parse
@@ -23,7 +23,7 @@ from interestingness.ptx.syntax import (
     Operand,
     Variable,
 )
-from reducer.passes.edit import Change, Subject, apply
+from reducer.engine.edit import Change, Subject, apply
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.program import Routine, load
 from reducer.passes.ptx.trivia import delete_debugging

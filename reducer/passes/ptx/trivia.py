@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from interestingness.ptx.launch import LINE
 from interestingness.ptx.parser import find_comments
 from interestingness.ptx.syntax import Directive
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Change, Edit, Subject
 from reducer.passes.ptx.program import Unit, load
 
 _DEBUGGING = ("file", "loc", "section")

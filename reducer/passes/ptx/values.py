@@ -8,8 +8,8 @@ from interestingness.ptx import effects
 from interestingness.ptx.launch import Argument
 from interestingness.ptx.parser import parse_instruction
 from interestingness.ptx.syntax import Variable
+from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.draft import Draft, finished
 from reducer.passes.ptx.path import Step, Value

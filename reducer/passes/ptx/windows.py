@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from interestingness.ptx import effects
 from interestingness.ptx.scopes import CARRY
-from reducer.passes.edit import Change, Edit, Subject
+from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
 from reducer.passes.ptx.excerpt import Excerpt, Feed, Input
 from reducer.passes.ptx.path import Origin, Step, Value, find_slice

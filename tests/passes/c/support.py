@@ -1,11 +1,11 @@
 import subprocess
 from itertools import chain
 
-from interestingness import scratch
-from interestingness.case import Case, Language
+from interestingness.core import scratch
+from interestingness.core.case import Case, Language
+from reducer.engine.edit import Subject, apply
 from reducer.engine.size import _TOKEN
 from reducer.passes.c import SCHEDULE
-from reducer.passes.edit import Subject, apply
 
 C, CXX = Language.C, Language.CXX
 _ERRORS = {

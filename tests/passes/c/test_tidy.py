@@ -1,4 +1,4 @@
-from interestingness.case import Case
+from interestingness.core.case import Case
 from reducer.passes.c.tidy import TIDY, format_text, rename
 from tests.passes.c.support import CXX, C, errors, spaced
 

@@ -8,11 +8,11 @@ from itertools import chain, islice, pairwise
 
 import pytest
 
-from interestingness.case import Case
+from interestingness.core.case import Case
+from reducer.engine.edit import apply
 from reducer.engine.size import size
 from reducer.passes.c import SCHEDULE
 from reducer.passes.c.tidy import format_text
-from reducer.passes.edit import apply
 from tests.conftest import EXAMPLES
 from tests.harness import shrink
 from tests.passes.c.support import C, errors, spaced, subject_of

@@ -1,4 +1,5 @@
-from interestingness.case import Case, Language
+from interestingness.core.case import Case, Language
+from reducer.engine.edit import Subject, apply
 from reducer.passes.directives import PASSES
 from reducer.passes.directives.bounds import shrink_bounds, shrink_dimensions
 from reducer.passes.directives.dropping import (
@@ -8,7 +9,6 @@ from reducer.passes.directives.dropping import (
     drop_words,
     serialise,
 )
-from reducer.passes.edit import Subject, apply
 from tests.harness import shrink
 
 LOOP = "for (i = 0; i < 64; i++) a[i] = i;"

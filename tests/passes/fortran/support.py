@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from interestingness import process, scratch, text
-from interestingness.case import Case, Language
-from reducer.passes.edit import Subject, apply
+from interestingness.core import process, scratch, text
+from interestingness.core.case import Case, Language
+from reducer.engine.edit import Subject, apply
 
 needs_gfortran = pytest.mark.skipif(not shutil.which("gfortran"), reason="needs gfortran")
 

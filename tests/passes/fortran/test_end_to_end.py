@@ -2,13 +2,13 @@
 
 import re
 
-from interestingness.bug import Blame, Kind
+from interestingness.core.outcome import Ending, Stopped
 from interestingness.device.pool import open_gpu
-from interestingness.directives import guards
-from interestingness.loading import load
-from interestingness.outcome import Ending, Stopped
+from interestingness.inputs.loading import load
+from interestingness.judging.kinds import Blame, Kind
+from interestingness.source.directives import guards
 from reducer.options import Options
-from reducer.pipeline import reduce
+from reducer.pipeline.reduction import reduce
 from tests.doubles import FaultyMachine, SoundJit
 from tests.passes.fortran import gang_loops
 

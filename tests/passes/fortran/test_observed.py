@@ -1,6 +1,6 @@
 import pytest
 
-from interestingness.comparison import WRONG_STATUS, WRONG_VALUES
+from interestingness.judging.comparison import WRONG_STATUS, WRONG_VALUES
 from reducer.passes.fortran.observed import drop_what_never_ran, extract_slices, feed_values_in
 from tests.passes.fortran.support import fortran, gfortran, needs_gfortran, observe, results
 

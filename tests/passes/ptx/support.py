@@ -6,9 +6,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from interestingness.case import Case, Language
-from interestingness.errors import UserError
-from interestingness.execution import run_kernel
+from interestingness.core.case import Case, Language
+from interestingness.core.errors import UserError
+from interestingness.device.execution import run_kernel
 from interestingness.interpreter.findings import CannotJudge, Severity
 from interestingness.interpreter.machine import Interpreter
 from interestingness.ptx import effects
@@ -16,7 +16,7 @@ from interestingness.ptx.dataflow import unset_reads
 from interestingness.ptx.launch import find_launch
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Instruction, Label
-from reducer.passes.edit import Change, Subject, apply
+from reducer.engine.edit import Change, Subject, apply
 from reducer.passes.ptx import SCHEDULE
 from tests.conftest import EXAMPLES
 from tests.harness import shrink

@@ -1,7 +1,7 @@
 import pytest
 
 from interestingness.ptx.syntax import Name
-from reducer.passes.edit import apply
+from reducer.engine.edit import apply
 from reducer.passes.ptx.draft import Draft
 from reducer.passes.ptx.program import load
 from tests.passes.ptx.support import kernel, spelt

@@ -10,7 +10,7 @@ import pytest
 from interestingness.ptx.dataflow import unset_reads
 from interestingness.ptx.launch import check_launch, find_launch
 from interestingness.ptx.parser import parse
-from reducer.passes.edit import Subject, apply
+from reducer.engine.edit import Subject, apply
 from reducer.passes.ptx import SCHEDULE
 from reducer.passes.ptx.tidy import TIDY, initialise_registers
 from tests.passes.ptx.support import SAMPLES, case_of, generated, interpret, sample

@@ -2,13 +2,13 @@
 
 import re
 
+from interestingness.source.c.effects import is_pure, target_of, write_to
+from interestingness.source.c.names import Declared, Kind, Symbol, parameters_of
+from interestingness.source.c.program import Program, arguments_of, remembered
+from interestingness.source.c.syntax import TAGGED, UNCERTAIN, Node, is_listed, with_template
+from interestingness.source.c.types import UNKNOWN, declared_type
 from reducer.passes.c.editing.draft import Draft
 from reducer.passes.c.editing.liveness import original_flow, trace_flow
-from reducer.passes.c.model.effects import is_pure, target_of, write_to
-from reducer.passes.c.model.names import Declared, Kind, Symbol, parameters_of
-from reducer.passes.c.model.program import Program, arguments_of, remembered
-from reducer.passes.c.model.syntax import TAGGED, UNCERTAIN, Node, is_listed, with_template
-from reducer.passes.c.model.types import UNKNOWN, declared_type
 
 OPENS_REGION = re.compile(r"#\s*pragma\s+omp\s+(begin\s+)?declare\s+target\s*$")
 CLOSES_REGION = re.compile(r"#\s*pragma\s+omp\s+end\s+declare\s+target")

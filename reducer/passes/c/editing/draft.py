@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from reducer.passes.c.model.effects import is_pure
-from reducer.passes.c.model.names import Symbol
-from reducer.passes.c.model.program import Program
-from reducer.passes.c.model.syntax import Node
+from interestingness.source.c.effects import is_pure
+from interestingness.source.c.names import Symbol
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node
 
 Piece = str | Node | Symbol
 """New text that names nothing, a node that is kept or moved, or a new use of a symbol."""

@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 
+from interestingness.source.c.effects import is_automatic, signals, write_to
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program, is_too_deep
+from interestingness.source.c.types import UNKNOWN, VOID, declared_type, result_type
+from reducer.engine.edit import Change, Edit, Pass, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.cleanup import clean, drop_empty_lists, drop_empty_regions, touched_functions
 from reducer.passes.c.editing.draft import Draft, Plan
 from reducer.passes.c.editing.liveness import original_flow, trace_flow, tracked
 from reducer.passes.c.editing.render import render
-from reducer.passes.c.model.effects import is_automatic, signals, write_to
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, analyse, is_too_deep
-from reducer.passes.c.model.types import UNKNOWN, VOID, declared_type, result_type
-from reducer.passes.edit import Change, Edit, Pass, Subject
 
 Planner = Callable[[Program], Iterable[Plan]]
 _MOST_NESTED = 50

@@ -5,12 +5,12 @@ One backward walk over the statements as a draft leaves them.  A set of live var
 
 from typing import NamedTuple
 
+from interestingness.source.c.effects import WRITES, escapes, is_automatic, stops, target_of
+from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.program import Program, is_too_deep, remembered
+from interestingness.source.c.syntax import LOOPS, Node, is_listed, is_statement, statements, unwrapped
+from interestingness.source.c.types import declared_type
 from reducer.passes.c.editing.draft import Draft
-from reducer.passes.c.model.effects import WRITES, escapes, is_automatic, stops, target_of
-from reducer.passes.c.model.names import Kind, Symbol
-from reducer.passes.c.model.program import Program, is_too_deep, remembered
-from reducer.passes.c.model.syntax import LOOPS, Node, is_listed, is_statement, statements, unwrapped
-from reducer.passes.c.model.types import declared_type
 
 _END = 1
 """The bit that is live wherever the closing brace can be reached."""

@@ -1,10 +1,10 @@
 """Put an expression or some statements in the place of another, with the brackets that are needed."""
 
+from interestingness.source.c.effects import WRITES, target_of
+from interestingness.source.c.names import Kind
+from interestingness.source.c.program import Program, remembered
+from interestingness.source.c.syntax import LISTS, LITERALS, Node, unwrapped, wrapped
 from reducer.passes.c.editing.draft import Piece, Pieces, Plan
-from reducer.passes.c.model.effects import WRITES, target_of
-from reducer.passes.c.model.names import Kind
-from reducer.passes.c.model.program import Program, remembered
-from reducer.passes.c.model.syntax import LISTS, LITERALS, Node, unwrapped, wrapped
 
 COMMA, ASSIGNMENT, CONDITIONAL, UNARY, POSTFIX = 1, 2, 3, 14, 15
 _BINARY = {

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
+from interestingness.source.c.names import Symbol
+from interestingness.source.c.syntax import LISTS, Node, is_statement
+from reducer.engine.edit import Change, Edit, apply
 from reducer.passes.c.editing.draft import Draft, Piece
-from reducer.passes.c.model.names import Symbol
-from reducer.passes.c.model.syntax import LISTS, Node, is_statement
-from reducer.passes.edit import Change, Edit, apply
 
 _COMMA_LISTS = frozenset(
     {"argument_list", "parameter_list", "initializer_list", "enumerator_list", "clause"}

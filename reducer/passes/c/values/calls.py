@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from interestingness.source.c.effects import PRINTS, calls_to, is_pure_function, signals
+from interestingness.source.c.program import Program, arguments_of, body_of
+from interestingness.source.c.syntax import Node
+from interestingness.source.c.types import type_of
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Draft, Piece, Pieces
 from reducer.passes.c.editing.finish import Cleaning, conclude
-from reducer.passes.c.model.effects import PRINTS, calls_to, is_pure_function, signals
-from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
-from reducer.passes.c.model.syntax import Node
-from reducer.passes.c.model.types import type_of
 from reducer.passes.c.values.observation import Run, observed
 from reducer.passes.c.values.value import Value
-from reducer.passes.edit import Edit, Subject
 
 _GROUPS = 16
 _LARGEST_GROUP = 8

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import write_to
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import LITERALS, Node, wrapped
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Plan
 from reducer.passes.c.editing.finish import finish_all
 from reducer.passes.c.editing.places import in_directed_header, substitution
 from reducer.passes.c.expressions import checked_value, replaceable
-from reducer.passes.c.model.effects import write_to
-from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import LITERALS, Node, wrapped
 from reducer.passes.c.values.observation import Run, observed
 from reducer.passes.c.values.value import Value
-from reducer.passes.edit import Edit, Subject
 
 
 def use_values_seen(subject: Subject) -> Iterator[Edit]:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.effects import signals
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import LOOPS, Node, is_statement
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.blocks import hoisting
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.finish import finish_all
-from reducer.passes.c.model.effects import signals
-from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import LOOPS, Node, is_statement
 from reducer.passes.c.values.observation import Run, observed
 from reducer.passes.chunks import chunks
-from reducer.passes.edit import Edit, Subject
 
 
 def delete_unreached(subject: Subject) -> Iterator[Edit]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from interestingness.source.c.program import Program
+from interestingness.source.c.syntax import Node
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Plan
 from reducer.passes.c.editing.finish import finish_all
 from reducer.passes.c.loops import counter_of, single_turn
-from reducer.passes.c.model.program import Program, analyse
-from reducer.passes.c.model.syntax import Node
 from reducer.passes.c.values.observation import observed
-from reducer.passes.edit import Edit, Subject
 
 
 def pick_iterations(subject: Subject) -> Iterator[Edit]:

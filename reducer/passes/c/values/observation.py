@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from importlib import resources
 
+from interestingness.source.c.effects import WRITES, escapes, target_of, write_to
+from interestingness.source.c.program import Program, arguments_of
+from interestingness.source.c.syntax import LISTS, LITERALS, Node, is_statement, unwrapped, wrapped
+from interestingness.source.c.types import INTEGER, UNKNOWN, Type, type_of
+from reducer.engine.edit import Change, Subject, apply
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.places import values
-from reducer.passes.c.model.effects import WRITES, escapes, target_of, write_to
-from reducer.passes.c.model.program import Program, analyse, arguments_of
-from reducer.passes.c.model.syntax import LISTS, LITERALS, Node, is_statement, unwrapped, wrapped
-from reducer.passes.c.model.types import INTEGER, UNKNOWN, Type, type_of
 from reducer.passes.c.values.value import Value
-from reducer.passes.edit import Change, Subject, apply
 
 VISITS = 128
 """How many visits of each probe are seen."""

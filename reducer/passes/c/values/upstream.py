@@ -5,6 +5,12 @@ They come as arguments, or else as globals, so that neither compiler can fold wh
 
 from collections.abc import Iterator
 
+from interestingness.source.c.names import Kind, Symbol, parameters_of
+from interestingness.source.c.program import Program, arguments_of, body_of
+from interestingness.source.c.syntax import LISTS, Node, is_statement, statements, with_template
+from interestingness.source.c.types import type_of
+from reducer.engine.edit import Edit, Subject
+from reducer.passes.c.analysis import analyse
 from reducer.passes.c.blocks import stray_jumps
 from reducer.passes.c.editing.cleanup import clean, drop_declarator
 from reducer.passes.c.editing.draft import Draft, Pieces, Plan, deletion
@@ -12,14 +18,9 @@ from reducer.passes.c.editing.finish import Cleaning, conclude, is_silenced
 from reducer.passes.c.editing.liveness import trace_flow, tracked
 from reducer.passes.c.editing.places import substitution
 from reducer.passes.c.functions import only_call
-from reducer.passes.c.model.names import Kind, Symbol, parameters_of
-from reducer.passes.c.model.program import Program, analyse, arguments_of, body_of
-from reducer.passes.c.model.syntax import LISTS, Node, is_statement, statements, with_template
-from reducer.passes.c.model.types import type_of
 from reducer.passes.c.values.constants import constant_values
 from reducer.passes.c.values.observation import Run, observed
 from reducer.passes.c.values.value import Value
-from reducer.passes.edit import Edit, Subject
 
 _POINTS = ("expression_statement", "if_statement", "for_statement", "return_statement")
 _TURNS = 6

@@ -1,0 +1,1 @@
+"""From source to PTX, behind the interface in `compiler.py`; and NVIDIA's ptxas."""

@@ -1,0 +1,1 @@
+"""GCC: offloading, stand-alone, or for the host alone."""

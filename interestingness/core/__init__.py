@@ -1,0 +1,1 @@
+"""What every layer uses: cases, outcomes, errors, text, and confined processes."""

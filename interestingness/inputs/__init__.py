@@ -1,0 +1,1 @@
+"""From files and DejaGnu logs to cases.  A suite's probes are built and run, so this comes last."""

@@ -1,0 +1,1 @@
+"""The one model of C, C++ and Fortran and of their directives, under both verdicts and passes."""

@@ -1,0 +1,198 @@
+"""Reads directives.  Unknown directives and clauses parse like any other, so later releases' syntax does."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from interestingness.core.case import Case, Language
+from interestingness.source.directives.forms import flatten
+
+_PRAGMA = re.compile(r"^[ \t]*(#[ \t]*pragma[ \t]+(acc|omp))\b.*", re.M)
+_SENTINEL = re.compile(r"^[ \t]*(!\$(acc|omp)).*", re.M | re.I)
+_C_NOISE = re.compile(
+    r""""(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)'|(/\*.*?\*/|//[^\n]*|\\\r?\n)""", re.S
+)
+_NAME = re.compile(r"(?<![\w.%])(?<!->)[A-Za-z_]\w*")
+_WORD = re.compile(r"[\s,]*(\w+)\s*")
+_PUNCTUATION = re.compile(r"::|[(\[{}\]),:]")
+
+_FOLLOWERS = {
+    "parallel": "loop for do sections workshare master masked",
+    "kernels": "loop",
+    "serial": "loop",
+    "enter": "data",
+    "exit": "data",
+    "target": "data enter exit update teams parallel simd loop",
+    "teams": "distribute loop",
+    "distribute": "parallel simd",
+    "for": "simd",
+    "do": "simd",
+    "taskloop": "simd",
+    "master": "taskloop",
+    "masked": "taskloop",
+    "declare": "target simd reduction variant mapper",
+    "cancellation": "point",
+    "begin": "declare assumes metadirective",
+    "end": "parallel kernels serial loop data host_data atomic target teams distribute do simd taskloop "
+    "taskgroup task sections single workshare master masked critical ordered scope declare assumes",
+}
+"""The words that may follow each word in a directive's name."""
+
+MAPPING_CLAUSES = frozenset(
+    prefix + name for prefix in ("", "p", "present_or_") for name in ("copy", "copyin", "copyout", "create")
+) | {"map", "present", "no_create", "deviceptr", "device_resident", "is_device_ptr", "has_device_addr"}
+PRIVATISING_CLAUSES = frozenset(
+    {"private", "firstprivate", "lastprivate", "linear", "reduction", "in_reduction", "threadprivate"}
+)
+LIST_CLAUSES = (
+    MAPPING_CLAUSES
+    | PRIVATISING_CLAUSES
+    | {"cache", "shared", "to", "from", "host", "self", "device", "delete", "attach", "detach", "link"}
+    | {"use_device", "use_device_ptr", "use_device_addr", "depend", "aligned", "uniform", "copyprivate"}
+    | {"task_reduction", "nontemporal", "allocate", "flush", "enter", "target"}
+)
+"""Clauses whose items are variables."""
+_LIST_COMES_FIRST = frozenset({"linear", "aligned"})
+
+
+class Word(NamedTuple):
+    """A piece of a directive; for Fortran, in lower case."""
+
+    start: int
+    end: int
+    text: str
+
+    @property
+    def names(self) -> list["Word"]:
+        """The identifiers in it, but for members."""
+        found = _NAME.finditer(self.text)
+        return [Word(self.start + name.start(), self.start + name.end(), name[0]) for name in found]
+
+    @property
+    def variable(self) -> str:
+        """`a` for `a[0:n]`, `a(1:n)` and `a%b`."""
+        return name[0] if (name := _NAME.search(self.text)) else ""
+
+
+@dataclass(frozen=True)
+class Clause:
+    name: str
+    start: int
+    end: int
+    modifiers: tuple[str, ...] = ()
+    """What precedes the list: `readonly`, `always` and `to`, or a reduction's operator."""
+    items: tuple[Word, ...] = ()
+    is_argument: bool = False
+    """As in `cache(a)` or `routine(f)`: the list belongs to the last word of the directive's name."""
+
+
+@dataclass(frozen=True)
+class Directive:
+    family: str
+    """`acc` or `omp`."""
+    start: int
+    end: int
+    """From the sentinel to the end of the last continuation line, without its comment or line break."""
+    words: tuple[Word, ...]
+    clauses: tuple[Clause, ...]
+
+    @functools.cached_property
+    def name(self) -> tuple[str, ...]:
+        return tuple(word.text for word in self.words)
+
+    def clause(self, *names: str) -> Clause | None:
+        return next((clause for clause in self.clauses if clause.name in names), None)
+
+    def variables(self, names: frozenset[str]) -> set[str]:
+        """What the clauses of these names list."""
+        return {item.variable for clause in self.clauses if clause.name in names for item in clause.items}
+
+
+@functools.lru_cache(maxsize=4)
+def code_of(case: Case) -> str:
+    """The text with each directive on one line and no comments; positions stay as they are."""
+    if case.language is Language.FORTRAN:
+        return flatten(case)
+    return _C_NOISE.sub(
+        lambda match: " " * len(match[0]) if match[1] else match[0].replace("\\\n", "  "), case.text
+    )
+
+
+@functools.lru_cache(maxsize=4)
+def parse(case: Case) -> tuple[Directive, ...]:
+    is_fortran = case.language is Language.FORTRAN
+    if not is_fortran and "pragma" not in case.text:
+        return ()
+    found = (
+        _directive(match, is_fortran)
+        for match in (_SENTINEL if is_fortran else _PRAGMA).finditer(code_of(case))
+    )
+    return tuple(directive for directive in found if directive.words)
+
+
+def _directive(match: re.Match[str], is_fortran: bool) -> Directive:
+    line = match.string[match.end(1) : match.end()].rstrip()
+    if is_fortran:
+        line = re.sub("[A-Z]+", lambda letters: letters[0].lower(), line)
+    offset = match.end(1)
+    words: list[Word] = []
+    clauses: list[Clause] = []
+    position = 0
+    while token := _WORD.match(line, position):
+        start, position = offset + token.start(1), token.end()
+        parts = [] if clauses else _name_parts(token[1], words[-1].text if words else None)
+        for part in parts:
+            words.append(Word(start, start + len(part), part))
+            start += len(part)
+        name = parts[-1] if parts else token[1]
+        if line.startswith("(", position):
+            modifiers, items, position = _list(line, position, name, offset)
+            start = offset + (token.end() if parts else token.start(1))
+            clauses.append(Clause(name, start, offset + position, modifiers, items, bool(parts)))
+        elif not parts:
+            clauses.append(Clause(name, start, start + len(name)))
+    return Directive(match[2].lower(), match.start(1), offset + len(line), tuple(words), tuple(clauses))
+
+
+def _name_parts(token: str, previous: str | None) -> list[str]:
+    """The words of a directive's name in `token`, if any.  Fortran may run them together: `endparallel`."""
+    allowed = list(_FOLLOWERS) if previous is None else _FOLLOWERS.get(previous, "").split()
+    if token in allowed:
+        return [token]
+    for word in allowed:
+        if token.startswith(word) and (rest := _name_parts(token[len(word) :], word)):
+            return [word, *rest]
+    return [token] if previous is None else []
+
+
+def _list(line: str, opening: int, name: str, offset: int) -> tuple[tuple[str, ...], tuple[Word, ...], int]:
+    """The modifiers and items in the parentheses at `opening`, and where those end."""
+    groups: list[list[Word]] = [[]]
+    start = opening + 1
+    for position, mark in _separators(line, opening):
+        if mark == ":" and (name not in LIST_CLAUSES or len(groups) > 1):
+            continue
+        if item := line[start:position].strip():
+            begin = offset + line.index(item, start)
+            groups[-1].append(Word(begin, begin + len(item), item))
+        if mark == ":":
+            groups.append([])
+        start = position + 1
+    if len(groups) == 1 or name in _LIST_COMES_FIRST:
+        return (), tuple(groups[0]), min(start, len(line))
+    return tuple(word.text for word in groups[0]), tuple(groups[1]), min(start, len(line))
+
+
+def _separators(line: str, opening: int) -> Iterator[tuple[int, str]]:
+    """The commas and colons directly inside the parentheses, then their end."""
+    depth = 0
+    for mark in _PUNCTUATION.finditer(line, opening):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if depth == 0:
+            yield mark.start(), ")"
+            return
+        if depth == 1 and mark[0] in (",", ":"):
+            yield mark.start(), mark[0]
+    yield len(line), ")"

@@ -1,0 +1,1 @@
+"""Fortran: program units, names and types."""

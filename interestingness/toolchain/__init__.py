@@ -1,1 +1,0 @@
-"""Source to PTX, and to a guarded run on the host."""

@@ -1,0 +1,1 @@
+"""One reduction from start to end, and the folder that it writes."""
