@@ -128,6 +128,10 @@ class Driver:
     def cuDeviceTotalMem(self, result: int) -> None:
         self._caller.write_word(result, _MEMORY)
 
+    def cuMemGetInfo(self, free: int, total: int) -> None:
+        self._caller.write_word(free, _MEMORY)
+        self._caller.write_word(total, _MEMORY)
+
     def cuDeviceGetAttribute(self, result: int, number: int) -> None:
         if number & _INT == _PAGEABLE_MEMORY_ACCESS:
             raise NotForwarded("it wants the device to share the host's memory")

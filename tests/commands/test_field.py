@@ -30,7 +30,7 @@ def test_renaming_keeps_the_types_that_an_implicit_statement_gives():
 def test_without_a_home_the_stand_in_is_built_once_a_run(folder, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(folder / write(folder, "a file", "")))
     with scratch.session(), scratch.folder() as first, scratch.folder() as second:
-        assert standin.environment_for(5, {}, first) == standin.environment_for(5, {}, second)
+        assert standin.environment_for(5, {}, first, set()) == standin.environment_for(5, {}, second, set())
 
 
 def test_a_failure_that_comes_from_the_files_name_is_said_to(folder):

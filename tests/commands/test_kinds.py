@@ -8,6 +8,7 @@ import pytest
 from tests.commands.running import call, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 from tests.dejagnu.runtest import run_suite
+from tests.toolchain.cases import needs_misaligned_store, needs_nrv_crash
 
 MISALIGNED = """\
 /* { dg-options "-O0" } */
@@ -52,6 +53,7 @@ int pages (int x) { return square (x) / getpagesize (); }
 """
 
 
+@needs_misaligned_store
 def test_gccs_misaligned_store_is_reduced_and_frees_itself_of_a_local_header(folder):
     write(folder, "pair.h", PAIR)
     result = reduce(folder, write(folder, "t.c", MISALIGNED))
@@ -74,6 +76,7 @@ def test_a_compiler_that_hangs_leaves_a_test_that_only_compiles(folder):
     assert "dg-do compile" in reduced and "main" not in reduced
 
 
+@needs_nrv_crash
 def test_a_crash_of_the_offload_compiler_leaves_a_test_that_links_where_the_crash_is_gone(folder):
     reduce(folder, EXAMPLES / "no-gpu/ice.c")
     assert "dg-do link" in (folder / "out/reduced.c").read_text()
@@ -122,6 +125,7 @@ def test_a_crash_that_wrapping_causes_in_a_header_is_no_bug(folder, header, caus
     assert finished.returncode == 2 and cause in finished.stderr
 
 
+@needs_nrv_crash
 def test_variable_arguments_that_a_header_leaves_out_do_not_hide_a_crash(folder):
     write(folder, "t.h", "#ifdef __AVR__\nvoid f (int n, ...) { va_list v; va_start (v, n); }\n#endif\n")
     text = """#include "t.h"

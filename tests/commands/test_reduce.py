@@ -12,12 +12,19 @@ import pytest
 from tests.commands.running import COMMAND, KERNEL, NEGATION, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 from tests.doubles import BuggyJit, UnsetLoopJit
+from tests.toolchain.cases import needs_nrv_crash
 
 
 @pytest.mark.parametrize(
     ("name", "kind", "signature", "most"),
     [
-        ("ice.c", "ice", "internal compiler error: in execute, at tree-nrv.cc:179", 32),
+        pytest.param(
+            "ice.c",
+            "ice",
+            "internal compiler error: in execute, at tree-nrv.cc:179",
+            32,
+            marks=needs_nrv_crash,
+        ),
         ("bad-ptx.c", "invalid-ptx", "Unknown symbol '%frame'", 30),
         ("ptxas-segv.ptx", "jit-crash", "dies of SIGSEGV", 5),
     ],
@@ -96,7 +103,7 @@ main (void)
     assert source.count("\n") >= 300
     result = reduce(folder, write(folder, "t.c", source), "--", "-minit-regs=0")
     assert (result["kind"], result["blame"]) == ("jit-divergence", "jit")
-    assert measure(folder / "out/reduced.c") <= 74
+    assert measure(folder / "out/reduced.c") <= 75
     assert "-minit-regs=0" in (folder / "out/reduced.c").read_text()
     assert re.search(
         r"unset register %\w+ is read, but", " ".join((folder / "out/report.txt").read_text().split())

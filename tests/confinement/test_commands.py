@@ -12,8 +12,8 @@ from tests.doubles import BuggyJit
 
 NUMBERED_OUTPUT = """\
 /* { dg-options "-O2 -fopenacc" } */
-#include <stdio.h>
-#include <stdlib.h>
+void *fopen (const char *, const char *), abort (void);
+int fclose (void *);
 int a = 0x8000;
 int run = 17;
 int main (void)
@@ -22,10 +22,8 @@ int main (void)
   int b;
 #pragma acc parallel copyout(b)
   b = (short) -a;
-  snprintf (path, sizeof path, DIR "/run_%d.dat", run);
-  FILE *f = fopen (path, "w");
-  fprintf (f, "%d\\n", b);
-  fclose (f);
+  __builtin_snprintf (path, sizeof path, DIR "/run_%d.dat", run);
+  fclose (fopen (path, "w"));
   if (b != -32768)
     abort ();
   return 0;
@@ -56,7 +54,7 @@ def test_a_program_that_writes_numbered_files_reduces_and_harms_none(folder, tmp
     write(tmp_path, "run_0.dat", "a night's work\n")
     before = snapshot(tmp_path)
     name = write(folder, "t.c", NUMBERED_OUTPUT.replace("DIR", f'"{tmp_path}"'))
-    result = reduce(folder, name, "--keep", "fopen")
+    result = reduce(folder, name, "--keep", r"fclose \(fopen")
     assert (result["kind"], result["blame"]) == ("jit-divergence", "jit")
     assert result["sizes"]["source"]["tokens"] < result["sizes"]["original"]["tokens"]
     assert snapshot(tmp_path) == before

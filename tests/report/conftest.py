@@ -8,7 +8,8 @@ import pytest
 def fake_library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
     source = Path(__file__).with_name("fake_driver.c")
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", folder / "libcuda.so.1"], check=True)
+    fault = f'-DFAULT="{folder}/fault"'
+    subprocess.run(["cc", "-shared", "-fPIC", fault, source, "-o", folder / "libcuda.so.1"], check=True)
     return folder
 
 
@@ -16,4 +17,4 @@ def fake_library(tmp_path_factory):
 def fake_driver(fake_library, monkeypatch):
     """Gives programs a libcuda with the named fault."""
     monkeypatch.setenv("LD_LIBRARY_PATH", str(fake_library), prepend=":")
-    return lambda fault: monkeypatch.setenv("FAKE_FAULT", fault)
+    return lambda fault: (fake_library / "fault").write_text(fault)

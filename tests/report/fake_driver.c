@@ -1,4 +1,5 @@
-/* A libcuda.so.1 whose one kernel does nothing.  Above -O0, $FAKE_FAULT makes it misbehave.  */
+/* A libcuda.so.1 whose one kernel does nothing.  Above -O0, the word in the file FAULT makes it misbehave.
+   A file, since a confined program sees none of the test's environment.  */
 #include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -11,7 +12,11 @@ static int level;
 static int
 is (const char *fault)
 {
-  return level && !strcmp (getenv ("FAKE_FAULT"), fault);
+  char word[99] = "";
+  FILE *file = fopen (FAULT, "r");
+  fscanf (file, "%98s", word);
+  fclose (file);
+  return level && !strcmp (word, fault);
 }
 
 int cuInit (void) { return 0; }
@@ -25,12 +30,7 @@ int cuMemcpyHtoD_v2 (void *to, void *from, size_t size) { return !memcpy (to, fr
 int cuMemcpyDtoH_v2 (void *to, void *from, size_t size) { return !memcpy (to, from, size); }
 int cuCtxSynchronize (void) { return is ("fault") ? 700 : is ("hang") ? pause () : 0; }
 
-/* The GPU is full for as long as the file $FAKE_FULL exists; each refusal removes it.  */
-int
-cuDevicePrimaryCtxRetain (void)
-{
-  return getenv ("FAKE_FULL") && unlink (getenv ("FAKE_FULL")) == 0 ? 2 : 0;
-}
+int cuDevicePrimaryCtxRetain (void) { return 0; }
 
 int
 cuGetErrorName (int code, const char **name)

@@ -3,6 +3,7 @@
 import subprocess
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -91,15 +92,15 @@ def test_verification_gives_its_check_or_fails(fake_driver):
     assert verify_with_stock_tools(result, Lab(gpu=replace(LAB.gpu, is_real=False))) == ()
 
 
-def test_a_full_gpu_is_retried_and_is_never_a_verdict(fake_driver, folder, monkeypatch):
-    monkeypatch.setattr("reducer.report.stock._PAUSES", (0,))
-    monkeypatch.setenv("FAKE_FULL", str(folder / "full"))
-    (folder / "full").touch()
+def test_a_full_gpu_is_retried_and_is_never_a_verdict(fake_driver, monkeypatch):
     result = as_result(make(Outcome(Ending.FAULT)))
-    fake_driver("fault")
+    monkeypatch.setattr("reducer.report.stock._PAUSES", (1,))
+    monkeypatch.setattr(
+        "reducer.report.stock.time",
+        SimpleNamespace(sleep=lambda pause: fake_driver("fault" if pause else "full")),
+    )
     assert len(verify_with_stock_tools(result, LAB)) == 1
-    assert not (folder / "full").exists()
-    fake_driver("full")
+    monkeypatch.setattr("reducer.report.stock._PAUSES", (0,))
     with pytest.raises(MachineFailure, match="OUT_OF_MEMORY"):
         verify_with_stock_tools(result, LAB)
 

@@ -15,6 +15,7 @@ from reducer.report.twin import list_twins
 from tests.conftest import EXAMPLES
 from tests.report import support
 from tests.report.support import as_result, examine
+from tests.toolchain.cases import needs_nrv_crash
 
 
 def report_on(result, lab, **options):
@@ -83,6 +84,7 @@ def test_a_harmless_read_is_pointed_out_with_its_line(buggy_gpu):
     )
 
 
+@needs_nrv_crash
 def test_a_compiler_crash_with_no_private_name(monkeypatch):
     source, lab = examine("reduced.c", (EXAMPLES / "no-gpu/ice.c").read_text())
     monkeypatch.setattr("reducer.report.files.run_experiments", lambda *_: [])

@@ -1,10 +1,13 @@
 """`run.sh` with real compilers, and with the interpreter behind a stand-in libcuda."""
 
+import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
+from interestingness.compilers.ptxas import find_ptxas
 from interestingness.core import process
 from interestingness.core.errors import VerificationFailed
 from interestingness.judging.kinds import Kind
@@ -16,6 +19,7 @@ from tests.conftest import EXAMPLES, has_gpu
 from tests.doubles import BuggyJit, SoundJit
 from tests.report import support
 from tests.report.support import as_result, examine, run_script
+from tests.toolchain.cases import needs_nrv_crash
 
 without_gpu = pytest.mark.skipif(has_gpu(), reason="shows what happens where there is no GPU")
 HARMLESS = "int main (void) { return 0; }\n"
@@ -41,7 +45,7 @@ def with_text(reproducer, text):
 @pytest.mark.parametrize(
     ("name", "kind", "printed"),
     [
-        ("ice.c", Kind.ICE, "internal compiler error: in execute"),
+        pytest.param("ice.c", Kind.ICE, "internal compiler error: in execute", marks=needs_nrv_crash),
         ("bad-ptx.c", Kind.INVALID_PTX, "Unknown symbol '%frame'"),
         ("ptxas-segv.ptx", Kind.JIT_CRASH, "signal SIGSEGV"),
     ],
@@ -189,9 +193,9 @@ def test_the_commands_in_the_report_show_the_bug_too(folder):
     reproducer, lab = examine("reduced.c", (EXAMPLES / "no-gpu/bad-ptx.c").read_text())
     (folder / "reduced.c").write_text(reproducer.case.text)
     (part,) = plan_parts(as_result(reproducer), lab)
-    assert (
-        b"Unknown symbol '%frame'" in process.run(["sh", "-c", "\n".join(part.commands)], folder, 60).errors
-    )
+    environment = {"PATH": f"{Path(find_ptxas().path).parent}:{os.environ['PATH']}"}
+    finished = process.run(["sh", "-c", "\n".join(part.commands)], folder, 60, environment=environment)
+    assert b"Unknown symbol '%frame'" in finished.errors
 
 
 def test_a_header_beside_the_input_is_found_or_expanded(folder):

@@ -17,6 +17,10 @@ GCC16 = os.environ.get("GCC16")
 
 needs_standalone = pytest.mark.skipif(not STANDALONE, reason="set NVPTX_CC to a stand-alone nvptx compiler")
 needs_gcc16 = pytest.mark.skipif(not GCC16, reason="set GCC16 to a host GCC 16, such as conda-forge's")
+needs_nrv_crash = pytest.mark.skipif(MAJOR > 14, reason="needs the crash in tree-nrv.cc of GCC 12 to 14")
+needs_misaligned_store = pytest.mark.skipif(
+    MAJOR > 12, reason="needs GCC 12's misaligned store of an argument"
+)
 needs_gcc11 = pytest.mark.skipif(
     not shutil.which(f"{os.uname().machine}-linux-gnu-accel-nvptx-none-gcc-11"),
     reason="needs gcc-11-offload-nvptx",

@@ -4,7 +4,7 @@ from interestingness.compilers.gcc.find import find_toolchain
 from interestingness.compilers.host import guards
 from interestingness.core import scratch
 from interestingness.core.outcome import Ending, Outcome
-from tests.toolchain.cases import ACC, ACC_FORTRAN, OMP, c, cxx, fortran, main
+from tests.toolchain.cases import ACC, ACC_FORTRAN, MAJOR, OMP, c, cxx, fortran, main
 
 VOLATILE = "volatile int big = 2147483647, zero, two = 2;"
 
@@ -80,7 +80,8 @@ def test_what_gcc_defines_is_a_complaint_but_no_fault():
     ],
 )
 def test_invalid_code_is_told_without_a_run(source, word):
-    assert word in check(c(source + "\n", "-O2"))
+    # Since GCC 14, some of these are errors unless the test asks for leave.
+    assert word in check(c(source + "\n", "-O2", *(["-fpermissive"] if MAJOR >= 14 else [])))
 
 
 def test_complaints_are_free_of_names_and_places():

@@ -21,6 +21,7 @@ from tests.toolchain.cases import (
     cxx,
     fortran,
     needs_gcc11,
+    needs_nrv_crash,
 )
 
 FIXED = """\
@@ -93,6 +94,7 @@ def test_libgomp_finds_the_kernels_and_variables_in_the_shortcut_s_tables(name, 
     assert (outcome.output, outcome.launches) == (b"42\n", 2 if name == "openacc" else 1)
 
 
+@needs_nrv_crash
 def test_a_crash_of_the_offload_compiler_has_one_signature_on_both_ways():
     source = """
     struct s { char a[3]; };

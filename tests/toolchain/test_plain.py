@@ -16,6 +16,7 @@ from tests.toolchain.cases import (
     c,
     main,
     needs_gcc11,
+    needs_nrv_crash,
     needs_standalone,
 )
 
@@ -125,9 +126,11 @@ ARTEFACTS = {
 }
 
 
-@pytest.mark.parametrize("source", ARTEFACTS.values(), ids=ARTEFACTS)
-def test_what_only_the_wrapping_breaks_is_no_bug(source):
-    built = build(c(main("", source), "-O2"), "gcc")
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=needs_nrv_crash if name == "structure" else ()) for name in ARTEFACTS]
+)
+def test_what_only_the_wrapping_breaks_is_no_bug(name):
+    built = build(c(main("", ARTEFACTS[name]), "-O2"), "gcc")
     assert built.status is Status.REJECTED
     assert "--cc" in built.signature
 

@@ -20,6 +20,7 @@ from reducer.pipeline.reduction import equip
 from tests import doubles
 from tests.commands.running import KERNEL, NEGATION
 from tests.conftest import EXAMPLES
+from tests.toolchain.cases import needs_misaligned_store
 
 PTX = Case("k.ptx", KERNEL, Language.PTX)
 
@@ -251,6 +252,7 @@ def test_a_large_kernel_that_meets_our_limits_is_no_crash(monkeypatch, failure):
         examine(PTX)
 
 
+@needs_misaligned_store
 def test_a_fault_does_not_hide_a_new_unset_variable():
     text = """struct s { int x, y; };
 int f (int a, struct s b) { return b.y; }
