@@ -232,3 +232,13 @@ DEFINE (kill)
     return errno = EPERM, -1;
   return syscall (SYS_kill, process, b, CHECKED);
 }
+
+/* compute-sanitizer reaches the program that it watches through an abstract socket of this name.  */
+DEFINE (connect)
+{
+  static const char own[] = "\0nv_target_process_";
+  char *name = (char *) b + sizeof (short);
+  if ((unsigned) c < sizeof (short) + sizeof own || memcmp (name, own, sizeof own - 1))
+    return errno = EPERM, -1;
+  return syscall (SYS_connect, a, b, c, CHECKED);
+}

@@ -34,7 +34,7 @@ _PRETENDED = """
 """
 """Changes to a file's metadata.  They report success and do nothing."""
 _REFUSED = """
-    connect truncate openat2 io_uring_setup tkill rt_sigqueueinfo pidfd_send_signal setpriority ioprio_set
+    truncate openat2 io_uring_setup tkill rt_sigqueueinfo pidfd_send_signal setpriority ioprio_set
     shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
     add_key keyctl
 """
@@ -44,6 +44,7 @@ _RULES: list[tuple[str, int, _Condition | None]] = [
     *((name, errno.EPERM, None) for name in _REFUSED.split()),
     ("fchmod", 0, _Condition(2, _DIFFERS, CHECKED)),
     ("kill", errno.EPERM, _Condition(2, _DIFFERS, CHECKED)),
+    ("connect", errno.EPERM, _Condition(3, _DIFFERS, CHECKED)),
     ("prlimit64", errno.EPERM, _Condition(0, _DIFFERS, 0)),
     # The CUDA driver listens on a local socket.  Without `connect` or datagrams, one reaches nobody.
     ("socket", errno.EACCES, _Condition(0, _DIFFERS, socket.AF_UNIX)),
