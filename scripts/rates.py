@@ -10,8 +10,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from interestingness.core import scratch
+from interestingness.core import process, scratch
 from interestingness.core.case import Case, Language
+from interestingness.core.confinement import confined
 from interestingness.device.pool import open_gpu
 from interestingness.device.remote import Gpu
 from interestingness.inputs.loading import load
@@ -86,8 +87,8 @@ def measure_commands(folder: Path) -> None:
     command = [sys.executable, "-m", "reducer"]
     seconds = statistics.median(measure(subprocess.check_output, [*command, "--help"]) for _ in range(15))
     print(f"--help: {seconds:.3f} s")
-    case, script = load(EXAMPLES / "no-gpu" / "ice.c"), folder / "test.sh"
-    script.write_bytes(subprocess.check_output([*command, "script", EXAMPLES / "no-gpu" / "ice.c"]))
+    case, script = load(EXAMPLES / "no-gpu" / "bad-ptx.c"), folder / "test.sh"
+    script.write_bytes(subprocess.check_output([*command, "script", EXAMPLES / "no-gpu" / "bad-ptx.c"]))
 
     def call_script(number: int) -> None:
         (folder / case.name).write_text(f"{case.text}int extra{number};\n")
@@ -100,8 +101,17 @@ def measure_commands(folder: Path) -> None:
     for number in range(61):
         direct.append(measure(judge, case.with_text(f"{case.text}int more{number};\n"), bug, lab))
         added.append(measure(call_script, number) - direct[-1])
-    print(f"a verdict on ice.c: {statistics.median(direct):.3f} s")
+    print(f"a verdict on bad-ptx.c: {statistics.median(direct):.3f} s")
     print(f"its script adds: {statistics.median(added):.3f} s")
+
+
+def measure_confinement(folder: Path) -> None:
+    def run_confined() -> None:
+        with scratch.folder() as own, confined.start(["/bin/true"], own, {}) as running:
+            running.wait(10)
+
+    added = [measure(run_confined) - measure(process.run, ["/bin/true"], folder, 10) for _ in range(301)]
+    print(f"confinement adds to a run: {1000 * statistics.median(added):.1f} ms")
 
 
 def main() -> None:
@@ -112,6 +122,7 @@ def main() -> None:
                 measure_rate(
                     "OpenACC", Case("a.c", OPENACC, Language.C, ("-O2", "-fopenacc")), 160, gpu, pool
                 )
+        measure_confinement(folder)
         if "--gpu-only" not in sys.argv:
             measure_commands(folder)
 

@@ -42,8 +42,6 @@ def sanitize(
     else:
         program = [sys.executable, "-P", "-m", __name__, str(level)]
         variables |= process.python_environment()
-    # By default the tool talks to its child over a socket, which a confined program cannot connect.
-    variables["NV_COMPUTE_SANITIZER_LOCAL_CONNECTION_OVERRIDE"] = "named-pipes"
 
     def finds(tool: str) -> bool:
         command = [shutil.which(_PROGRAM) or _PROGRAM, "--tool", tool, *program]

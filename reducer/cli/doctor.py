@@ -48,6 +48,7 @@ _PROGRAMS = {
     "cvise": ("polishes C and C++", "sudo apt-get install cvise"),
     "nvptx-none-run": ("runs plain C in the final check and in run.sh", "sudo apt-get install nvptx-tools"),
     "tclsh": ("reads the .exp files of GCC's suites, and scans in run.sh", "sudo apt-get install tcl"),
+    "valgrind": ("finds reads of unset memory in a result", "sudo apt-get install valgrind"),
     "compute-sanitizer": ("checks kernels that the interpreter cannot judge", _CUDA_TOOLKIT),
     "nvdisasm": ("shows the SASS in a report", _CUDA_TOOLKIT),
 }
