@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from interestingness.core.case import Case, Language
-from interestingness.source.directives.constructs import constructs_of, program_of
+from interestingness.source.directives.constructs import constructs_of, usage_of
 
 _IN_C = re.compile(
     r"\b(?:__)?(const|constexpr|restrict|pure|noexcept|nothrow|nonnull|leaf|aligned|always_inline"
@@ -29,7 +29,7 @@ def may_promise(case: Case) -> bool:
 
 def find_promises(case: Case, places: Sequence[tuple[int, int]] | None) -> set[str]:
     """The promises about names in the statement at any of these lines and columns; with None, all."""
-    plain = program_of(case).plain
+    plain = usage_of(case).plain
     starts = [0, *(newline.end() for newline in re.finditer("\n", plain))]
     positions = [
         starts[line - 1] + max(column - 1, 0) for line, column in places or () if 0 < line <= len(starts)
@@ -45,7 +45,7 @@ def find_promises(case: Case, places: Sequence[tuple[int, int]] | None) -> set[s
 
 def _list_promises(case: Case) -> Iterator[tuple[str, set[str], tuple[int, int]]]:
     """Each promise's word, the names that it is about, and where it holds."""
-    plain = program_of(case).plain
+    plain = usage_of(case).plain
     for construct in constructs_of(case):
         reach = (construct.start, len(plain)) if construct.is_standalone else construct.body
         for clause in construct.directive.clauses:
@@ -57,7 +57,7 @@ def _list_promises(case: Case) -> Iterator[tuple[str, set[str], tuple[int, int]]
 
 
 def _statement(case: Case, position: int) -> str:
-    plain = program_of(case).plain
+    plain = usage_of(case).plain
     ends = ";\n" if case.language is Language.FORTRAN else ";{}"
     start = max(plain.rfind(end, 0, position) for end in ends) + 1
     return re.split(f"[{ends}]", plain[start : position + 2000], maxsplit=1)[0]

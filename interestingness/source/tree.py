@@ -25,6 +25,24 @@ def walk(node: Node, *types: str) -> Iterator[Node]:
         stack += reversed(current.named_children)
 
 
+def nodes_between(root: Node, start: int, end: int, *types: str) -> Iterator[Node]:
+    """The nodes of these types that overlap the range, in source order."""
+    stack = [root]
+    while stack:
+        node = stack.pop()
+        if node.start_byte < end and start < node.end_byte:
+            if node.type in types:
+                yield node
+            stack += reversed(node.named_children)
+
+
+def outwards(node: Node | None) -> Iterator[Node]:
+    """`node`, its parent, and so on."""
+    while node is not None:
+        yield node
+        node = node.parent
+
+
 def ancestors(node: Node) -> Iterator[Node]:
     """From the parent up to the root."""
     while node.parent is not None:

@@ -13,6 +13,7 @@ import tree_sitter
 
 from interestingness.core.case import Case, Language
 from interestingness.source import tree
+from interestingness.source.comments import STRING, blank, find_comments
 from interestingness.source.directives import syntax as directives
 
 LISTS = frozenset({"translation_unit", "declaration_list", "compound_statement", "case_statement"})
@@ -26,11 +27,9 @@ LITERALS = frozenset({"number_literal", "char_literal", "true", "false", "null"}
 UNCERTAIN = "?"
 """The `operator` of a function definition that did not quite parse."""
 
-_STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)')"""
-_COMMENT = re.compile(rf"{_STRING}|(/\*.*?\*/|//(?>(?:\\\n|[^\n])*))", re.S)
 _PARENTHESES = r"\((?>(?:[^()]|\((?>(?:[^()]|\((?>(?:[^()]|\([^()]*+\))*)\))*)\))*)\)"
 _HIDDEN = re.compile(
-    rf"{_STRING}|^[ \t]*+(?P<directive>#(?>(?:\\\r?\n|[^\r\n])*))"
+    rf"{STRING}|^[ \t]*+(?P<directive>#(?>(?:\\\r?\n|[^\r\n])*))"
     rf"|\b(?P<attribute>__attribute(?:__)?\s*+{_PARENTHESES}|__extension__\b)",
     re.M,
 )
@@ -85,6 +84,15 @@ class Node:
         return self.end - self.start
 
     @property
+    def start_byte(self) -> int:
+        """As tree-sitter calls it, for code that serves Fortran's trees too."""
+        return self.start
+
+    @property
+    def end_byte(self) -> int:
+        return self.end
+
+    @property
     def pragmas(self) -> list["Node"]:
         return [] if self.type == "translation_unit" else self.all("pragma")
 
@@ -122,14 +130,14 @@ class Syntax(NamedTuple):
 
 
 def parse(text: str, language: Language) -> Syntax:
-    comments = [Node("comment", *found.span(), None) for found in _COMMENT.finditer(text) if found[1]]
-    code = _mask(text, comments)
+    comments = [Node("comment", *span, None) for span in find_comments(text)]
+    code = blank(text, ((node.start, node.end) for node in comments))
     hidden = [
         Node(found.lastgroup, found.start(found.lastgroup), found.start() + len(found[0].rstrip()), None)
         for found in _HIDDEN.finditer(code)
         if found.lastgroup
     ]
-    nodes = _parse_masked(_mask(code, hidden), language)
+    nodes = _parse_masked(blank(code, ((node.start, node.end) for node in hidden)), language)
     root, errors = nodes[0], [node for node in nodes if node.type == "ERROR"]
     root.start, root.end = 0, len(text)
     parallel = {one.start: one for one in directives.parse(Case("", text, language))}
@@ -180,15 +188,6 @@ def with_template(declaration: Node) -> Node:
     return declaration
 
 
-def _mask(text: str, nodes: list[Node], mark: str = "") -> str:
-    pieces: list[str] = []
-    position = 0
-    for node in nodes:
-        pieces += text[position : node.start], mark.ljust(node.length)
-        position = node.end
-    return "".join([*pieces, text[position:]])
-
-
 def _parse_masked(code: str, language: Language) -> list[Node]:
     """A cast that could be read as an operand is shown as `!`, and implicit int is spelt out."""
     typedefs = {first or second for first, second in _TYPEDEF.findall(code)}
@@ -197,7 +196,7 @@ def _parse_masked(code: str, language: Language) -> list[Node]:
         for found in _AMBIGUOUS_CAST.finditer(code)
         if found[2] in typedefs or found[2].endswith("_t")
     }
-    code = _mask(code, [Node("cast", *found.span(1), None) for found in casts.values()], "!")
+    code = blank(code, (found.span(1) for found in casts.values()), "!")
     gaps = [found.end() for found in _IMPLICIT_INT.finditer(code)] if language is Language.C else []
     shown = "int ".join(code[start:end] for start, end in zip([0, *gaps], [*gaps, None], strict=True))
     nodes = _convert(tree.parse(shown, language))

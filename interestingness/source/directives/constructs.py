@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
-
-from tree_sitter import Node
+from itertools import islice
 
 from interestingness.core.case import Case, Language
-from interestingness.source.directives.c_program import CProgram
-from interestingness.source.directives.fortran_program import FortranProgram
-from interestingness.source.directives.program import Program, nodes_between
+from interestingness.source.c.usage import CUsage
 from interestingness.source.directives.syntax import Directive
+from interestingness.source.fortran.usage import FortranUsage
+from interestingness.source.usage import Part, Usage
 
 LOOP_WORDS = frozenset({"loop", "for", "do", "distribute", "simd", "taskloop"})
 _STANDALONE = frozenset(
@@ -27,7 +26,7 @@ class Construct:
     """Its `end` directive."""
     body_end: int
     """The body runs from the directive to here, so it is empty for a stand-alone directive."""
-    loop: Node | None = None
+    loop: Part | None = None
 
     @property
     def start(self) -> int:
@@ -61,19 +60,19 @@ class Construct:
 
 
 @functools.lru_cache(maxsize=4)
-def program_of(case: Case) -> Program:
-    return FortranProgram(case) if case.language is Language.FORTRAN else CProgram(case)
+def usage_of(case: Case) -> Usage:
+    return FortranUsage(case) if case.language is Language.FORTRAN else CUsage(case)
 
 
 @functools.lru_cache(maxsize=4)
 def constructs_of(case: Case) -> tuple[Construct, ...]:
     """In source order, so outer ones come first.  An `end` directive that closes nothing stands alone."""
-    program = program_of(case)
+    usage = usage_of(case)
     found: list[Construct] = []
-    for directive in program.directives:
-        index = _opening(found, directive, program) if directive.name[0] == "end" else None
+    for directive in usage.directives:
+        index = _opening(found, directive, usage) if directive.name[0] == "end" else None
         if index is None:
-            found.append(_open(directive, program))
+            found.append(_open(directive, usage))
         else:
             opened = found[index]
             body_end = opened.body_end if opened.loop else directive.start
@@ -86,36 +85,39 @@ def around(constructs: tuple[Construct, ...], position: int) -> list[Construct]:
     return [construct for construct in constructs if construct.holds(position)]
 
 
-def loops_of(construct: Construct, program: Program) -> Iterator[Node]:
-    """The loop of a loop construct, and those that are collapsed or tiled with it."""
+def loops_of(construct: Construct, usage: Usage) -> Iterator[Part]:
+    """The loop of a loop construct, and those that are collapsed, tiled or ordered with it."""
     if construct.loop is None:
         return
     depth = 1
     if (tile := construct.directive.clause("tile")) is not None:
         depth = len(tile.items)
-    elif (collapse := construct.directive.clause("collapse")) and collapse.items:
-        depth = int(count) if (count := collapse.items[-1].text).isdecimal() else 1
-    nest = nodes_between(construct.loop, *construct.body, *program.LOOPS)
-    yield from (loop for _, loop in zip(range(depth), nest, strict=False))
+    for clause in construct.directive.clauses:
+        if clause.name in ("collapse", "ordered") and clause.items:
+            count = clause.items[-1].text.rpartition(":")[2].strip()
+            depth = max(depth, int(count)) if count.isdecimal() else depth
+    nest = (loop for loop in usage.loops(*construct.body) if loop.start_byte >= construct.start)
+    yield from islice(nest, depth)
 
 
-def _open(directive: Directive, program: Program) -> Construct:
+def _open(directive: Directive, usage: Usage) -> Construct:
     words = set(directive.name)
-    is_fortran = isinstance(program, FortranProgram)
+    is_fortran = isinstance(usage, FortranUsage)
     is_loop = bool(words & LOOP_WORDS)
     stands_alone = (
         words & (_STANDALONE | {"end"})
         or (directive.name == ("ordered",) and directive.clause("depend", "doacross"))
         or (is_fortran and not is_loop and "atomic" not in words)
     )
-    statement = None if stands_alone else program.statement_after(directive.end)
+    statement = None if stands_alone else usage.statement_after(directive.end)
     if statement is None:
         return Construct(directive, None, directive.end)
-    end = statement.start_byte + len(program.spell(statement).rstrip())
-    return Construct(directive, None, end, statement if is_loop and statement.type in program.LOOPS else None)
+    end = statement.start_byte + len(usage.spell(statement).rstrip())
+    is_loop = is_loop and statement in usage.loops(statement.start_byte, statement.start_byte + 1)
+    return Construct(directive, None, end, statement if is_loop else None)
 
 
-def _opening(found: list[Construct], closing: Directive, program: Program) -> int | None:
+def _opening(found: list[Construct], closing: Directive, usage: Usage) -> int | None:
     for index in reversed(range(len(found))):
         construct = found[index]
         name = construct.directive.name
@@ -123,6 +125,6 @@ def _opening(found: list[Construct], closing: Directive, program: Program) -> in
             continue
         if name == ("declare", "target") and construct.directive.clauses:
             continue
-        if construct.loop is None or not program.plain[construct.body_end : closing.start].strip():
+        if construct.loop is None or not usage.plain[construct.body_end : closing.start].strip():
             return index
     return None

@@ -8,14 +8,12 @@ import functools
 import re
 from collections.abc import Iterator
 
-from tree_sitter import Node
-
 from interestingness.core.case import Case, Language, Model
 from interestingness.source.directives import syntax
-from interestingness.source.directives.constructs import Construct, around, constructs_of, program_of
-from interestingness.source.directives.program import Access, Effect, Program, Shape, nodes_between, outwards
+from interestingness.source.directives.constructs import Construct, around, constructs_of, usage_of
 from interestingness.source.directives.races import racing_names
 from interestingness.source.directives.syntax import MAPPING_CLAUSES, Clause
+from interestingness.source.usage import Access, Effect, Shape, Usage
 
 _Constructs = tuple[Construct, ...]
 _MAPPING_CALL = re.compile(
@@ -30,7 +28,7 @@ _IGNORED = {Model.OPENACC: "omp", Model.OPENMP: "acc"}
 def complaints(case: Case) -> frozenset[str]:
     if case.language is Language.PTX or not syntax.parse(case):
         return frozenset()
-    program = program_of(case)
+    usage = usage_of(case)
     constructs = tuple(c for c in constructs_of(case) if c.directive.family != _IGNORED.get(case.model))
     checks = {
         "a race on {}": racing_names,
@@ -40,91 +38,83 @@ def complaints(case: Case) -> frozenset[str]:
         "a read of {}, which only the region's own copy sets": _never_copied_back,
     }
     return frozenset(
-        words.format(name) for words, check in checks.items() for name in check(program, constructs)
+        words.format(name) for words, check in checks.items() for name in check(usage, constructs)
     )
 
 
-def _on_device(program: Program, constructs: _Constructs, construct: Construct) -> list[Access]:
+def _on_device(usage: Usage, constructs: _Constructs, construct: Construct) -> list[Access]:
     """The accesses in a construct that are to the copies which its clauses make."""
     if not construct.has("data", "declare"):
-        return program.accesses(*construct.body)
+        return usage.accesses(*construct.body)
     start, end = construct.body
     if construct.is_standalone:
-        end = program.routine_at(start).end_byte
+        end = usage.routine_at(start).end_byte
     regions = [region for region in constructs if region.offloads and start <= region.start < end]
-    return [access for region in regions for access in program.accesses(*region.body)]
+    return [access for region in regions for access in usage.accesses(*region.body)]
 
 
-def _written_though_readonly(program: Program, constructs: _Constructs) -> Iterator[str]:
+def _written_though_readonly(usage: Usage, constructs: _Constructs) -> Iterator[str]:
     for construct in constructs:
         items = [i for c in construct.directive.clauses if "readonly" in c.modifiers for i in c.items]
         if not items:
             continue
-        accesses = _on_device(program, constructs, construct)
+        accesses = _on_device(usage, constructs, construct)
         if construct.has("cache"):
-            holders = outwards(program.node_at(construct.start))
-            loop = next((node for node in holders if node.type in program.LOOPS), program.root)
-            accesses = program.accesses(construct.start, loop.end_byte)
+            holders = list(usage.loops(construct.start, construct.start + 1))
+            loop = holders[-1] if holders else usage.routine_at(construct.start)
+            accesses = usage.accesses(construct.start, loop.end_byte)
         for item in items:
-            names = program.aliases(item.variable, program.routine_at(construct.start))
-            if _writes(program, accesses, names) or _callee_writes(program, construct, item.variable):
+            names = usage.aliases(item.variable, usage.routine_at(construct.start))
+            if _writes(usage, accesses, names) or _callee_writes(usage, construct, item.variable):
                 yield item.variable
 
 
-def _writes(program: Program, accesses: list[Access], names: set[str]) -> bool:
+def _writes(usage: Usage, accesses: list[Access], names: set[str]) -> bool:
     return any(
-        access.name in names and Effect.WRITE in access.effect and program.touches_data(access)
+        access.name in names and Effect.WRITE in access.effect and usage.touches_data(access)
         for access in accesses
     )
 
 
-def _callee_writes(program: Program, construct: Construct, name: str) -> bool:
+def _callee_writes(usage: Usage, construct: Construct, name: str) -> bool:
     """Whether a routine that the region calls, however indirectly, writes this global variable."""
-    variable = program.variable(name, construct.start)
-    end = program.routine_at(construct.start).end_byte if construct.is_standalone else construct.body_end
-    pending = [(construct.directive.end, end)]
-    seen: set[Node] = set()
-    while pending:
-        for mention in nodes_between(program.root, *pending.pop(), "identifier"):
-            routine = program.routines.get(program.spell(mention))
-            if routine is None or routine in seen:
-                continue
-            seen.add(routine)
-            pending.append((routine.start_byte, routine.end_byte))
-            is_visible = program.variable(name, routine.end_byte - 1) == variable
-            if is_visible and _writes(program, program.accesses_in(routine), program.aliases(name, routine)):
-                return True
-    return False
+    variable = usage.variable(name, construct.start)
+    end = usage.routine_at(construct.start).end_byte if construct.is_standalone else construct.body_end
+    return any(
+        usage.variable(name, routine.end_byte - 1) == variable
+        and _writes(usage, usage.accesses_in(routine), usage.aliases(name, routine))
+        for routine in usage.routines_called(construct.directive.end, end)
+    )
 
 
-def _unmapped(program: Program, constructs: _Constructs) -> Iterator[str]:
+def _unmapped(usage: Usage, constructs: _Constructs) -> Iterator[str]:
     """Arrays and scalars are mapped implicitly; what a pointer points to is not."""
     for region in constructs:
         if not region.offloads:
             continue
-        accesses = program.accesses(*region.body)
+        accesses = usage.accesses(*region.body)
         assigned = {a.name for a in accesses if Effect.WRITE in a.effect and not a.is_element}
         for name, position in {a.name: a.position for a in accesses if a.is_element}.items():
-            variable = program.variable(name, position)
+            variable = usage.variable(name, position)
             is_pointer = variable is not None and variable.shape is Shape.POINTER
-            if is_pointer and name not in assigned and not _is_mapped(program, constructs, region, name):
+            if is_pointer and name not in assigned and not _is_mapped(usage, constructs, region, name):
                 yield name
 
 
-def _is_mapped(program: Program, constructs: _Constructs, region: Construct, pointer: str) -> bool:
+def _is_mapped(usage: Usage, constructs: _Constructs, region: Construct, pointer: str) -> bool:
     lasting = [construct for construct in constructs if construct.has("enter", "declare")]
     holders = [region, *around(constructs, region.start), *lasting]
     mapped = {
         item.variable
         for construct in holders
         for clause in construct.directive.clauses
-        if clause.name in MAPPING_CLAUSES
+        if clause.name in MAPPING_CLAUSES or clause.name.endswith("reduction")
         for item in clause.items
         if item.text != pointer or clause.name in ("deviceptr", "is_device_ptr")
     }
-    mapped.update(*(re.findall(r"\w+", call) for call in _MAPPING_CALL.findall(program.plain)))
-    routine = program.routine_at(region.start)
-    return pointer in mapped or any(pointer in program.aliases(name, routine) for name in mapped)
+    mapped.update(*(re.findall(r"\w+", call) for call in _MAPPING_CALL.findall(usage.plain)))
+    routine = usage.routine_at(region.start)
+    return pointer in mapped or any(pointer in usage.aliases(name, routine) for name in mapped)
 
 
 def _leaves_unset(clause: Clause) -> bool:
@@ -135,7 +125,7 @@ def _leaves_unset(clause: Clause) -> bool:
     )
 
 
-def _read_before_set(program: Program, constructs: _Constructs) -> Iterator[str]:
+def _read_before_set(usage: Usage, constructs: _Constructs) -> Iterator[str]:
     for construct in constructs:
         if construct.is_standalone:
             continue
@@ -143,14 +133,10 @@ def _read_before_set(program: Program, constructs: _Constructs) -> Iterator[str]
             for name in (item.variable for item in clause.items):
                 if clause.name != "private" and _is_set_otherwise(constructs, construct, name):
                     continue
-                uses = _on_device(program, constructs, construct)
+                uses = _on_device(usage, constructs, construct)
                 if clause.name.endswith("copyout") or "from" in clause.modifiers:
-                    uses = uses + program.accesses(
-                        construct.end, program.routine_at(construct.start).end_byte
-                    )
-                data = (
-                    a for a in uses if a.name == name and a.effect and (a.alias or program.touches_data(a))
-                )
+                    uses = uses + usage.accesses(construct.end, usage.routine_at(construct.start).end_byte)
+                data = (a for a in uses if a.name == name and a.effect and (a.alias or usage.touches_data(a)))
                 if (first := next(data, None)) and Effect.READ in first.effect:
                     yield name
 
@@ -164,20 +150,20 @@ def _is_set_otherwise(constructs: _Constructs, construct: Construct, name: str) 
     )
 
 
-def _never_copied_back(program: Program, constructs: _Constructs) -> Iterator[str]:
+def _never_copied_back(usage: Usage, constructs: _Constructs) -> Iterator[str]:
     """A scalar that no clause names is firstprivate, except in `kernels`."""
     listed = {name for construct in constructs for name in construct.directive.variables(_COPYING_BACK)}
     for region in constructs:
         if not region.offloads or region.has("kernels") or region.directive.clause("defaultmap"):
             continue
-        routine = program.routine_at(region.start)
-        writes = (a for a in program.accesses(*region.body) if Effect.WRITE in a.effect and not a.is_element)
+        routine = usage.routine_at(region.start)
+        writes = (a for a in usage.accesses(*region.body) if Effect.WRITE in a.effect and not a.is_element)
         for name in {write.name for write in writes} - listed:
-            variable = program.variable(name, region.start)
+            variable = usage.variable(name, region.start)
             if variable and (variable.shape is Shape.ARRAY or variable.position < routine.start_byte):
                 continue
             outside = (
-                a for a in program.accesses_in(routine) if a.name == name and not region.holds(a.position)
+                a for a in usage.accesses_in(routine) if a.name == name and not region.holds(a.position)
             )
             if (
                 (first := next(outside, None))

@@ -1,22 +1,25 @@
-"""Finds evident races: several threads write one place, and nothing orders them."""
+"""Finds evident races: several threads touch one place, one of them writes it, and nothing orders them."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from interestingness.source.directives.constructs import Construct, around, loops_of
-from interestingness.source.directives.program import Access, Effect, Program, Shape
+from interestingness.source.directives.dependence import Iterations
 from interestingness.source.directives.syntax import MAPPING_CLAUSES, PRIVATISING_CLAUSES
+from interestingness.source.usage import Access, Effect, Part, Shape, Usage
 
 _EXCLUSIVE = ("atomic", "critical", "ordered")
 _SHARES_A_TEAM = ("for", "do", "loop", "sections", "single", "master", "masked", "workshare")
+_LOCKS = frozenset({"omp_set_lock", "omp_set_nest_lock", "omp_test_lock", "omp_test_nest_lock"})
 _THREAD_NUMBERS = frozenset(
     {"omp_get_thread_num", "omp_get_team_num", "omp_get_ancestor_thread_num", "__builtin_goacc_parlevel_id"}
 )
 
 
-def racing_names(program: Program, constructs: tuple[Construct, ...]) -> Iterator[str]:
+def racing_names(usage: Usage, constructs: tuple[Construct, ...]) -> Iterator[str]:
     per_thread = {
         item.variable
-        for directive in program.directives
+        for directive in usage.directives
         if directive.name == ("threadprivate",)
         for clause in directive.clauses
         for item in clause.items
@@ -24,28 +27,88 @@ def racing_names(program: Program, constructs: tuple[Construct, ...]) -> Iterato
     for outermost in constructs:
         if not _may_be_parallel(outermost) or any(map(_may_be_parallel, around(constructs, outermost.start))):
             continue
-        for write in program.accesses(*outermost.body):
+        for write in usage.accesses(*outermost.body):
             if Effect.WRITE in write.effect and write.name not in per_thread:
                 nest = around(constructs, write.position)
-                if (
-                    not _is_ordered(write, nest, constructs)
-                    and _Race(program, constructs, nest, write).exists()
-                ):
+                if _is_ordered(nest) or (write.callee and _is_trusted(usage, constructs, write.callee)):
+                    continue
+                if _Race(usage, constructs, nest, write).exists():
                     yield write.name
+    for construct in constructs:
+        if construct.loop is not None:
+            yield from set(_find_dependences(usage, constructs, construct)) - per_thread
+
+
+def _find_dependences(usage: Usage, constructs: tuple[Construct, ...], loop: Construct) -> Iterator[str]:
+    """The variables in which one iteration of a parallel loop writes what another touches."""
+    nest = [*around(constructs, loop.start), loop]
+    if (
+        not _is_parallel_loop(nest, constructs)
+        or _is_ordered(nest)
+        or loop.directive.clause("ordered", "safelen")
+    ):
+        return
+    if _LOCKS & usage.names_in(loop.loop):
+        return
+    is_trusted = partial(_is_trusted, usage, constructs)
+    iterations = Iterations(usage, list(loops_of(loop, usage)), is_trusted)
+    inner = tuple(construct for construct in constructs if loop.holds(construct.start))
+    elements = [each for each in usage.accesses(*loop.body) if each.is_element or each.callee]
+    for write in _first_writes(usage, elements):
+        race = _Race(usage, constructs, nest, write)
+        if race.is_private_in_loop(len(nest) - 1):
+            continue
+        if iterations.collide(write.name, race.variable, partial(_is_shared, inner, write.name)):
+            yield write.name
+    for routine in usage.routines_called(*loop.body):
+        if is_trusted(routine) or routine == usage.routine_at(loop.start):
+            continue
+        for write in _first_writes(usage, usage.accesses_in(routine)):
+            variable = usage.variable(write.name, write.position)
+            if variable is None or routine.start_byte <= variable.position < routine.end_byte:
+                continue
+            is_privatised = any(write.name in c.directive.variables(PRIVATISING_CLAUSES) for c in nest)
+            is_shared = partial(_is_shared, inner, write.name)
+            if not is_privatised and iterations.collide(write.name, variable, is_shared):
+                yield write.name
+
+
+def _first_writes(usage: Usage, accesses: list[Access]) -> list[Access]:
+    """One for each variable."""
+    writes = (access for access in reversed(accesses) if Effect.WRITE in access.effect)
+    return list(
+        {(write.name, usage.variable(write.name, write.position)): write for write in writes}.values()
+    )
+
+
+def _is_shared(constructs: tuple[Construct, ...], name: str, position: int) -> bool:
+    nest = around(constructs, position)
+    is_private = any(name in construct.directive.variables(PRIVATISING_CLAUSES) for construct in nest)
+    return not is_private and not _is_ordered(nest)
 
 
 def _may_be_parallel(construct: Construct) -> bool:
     return construct.loop is not None or construct.has("parallel", "teams")
 
 
-def _is_ordered(write: Access, nest: list[Construct], constructs: tuple[Construct, ...]) -> bool:
-    """A routine with constructs of its own is trusted to share out its work."""
-    callee = write.callee
-    if callee and any(
-        callee.start_byte < c.start < callee.end_byte and not c.is_standalone for c in constructs
-    ):
-        return True
+def _is_ordered(nest: list[Construct]) -> bool:
     return any(construct.has(*_EXCLUSIVE, "serial") for construct in nest)
+
+
+def _is_trusted(usage: Usage, constructs: tuple[Construct, ...], routine: Part) -> bool:
+    """A routine with constructs or locks of its own is trusted to share out its work."""
+    inner = (c for c in constructs if routine.start_byte < c.start < routine.end_byte)
+    return any(not c.is_standalone for c in inner) or any(lock in usage.spell(routine) for lock in _LOCKS)
+
+
+def _is_parallel_loop(nest: list[Construct], constructs: tuple[Construct, ...]) -> bool:
+    """Of the last of the nest.  An orphaned loop is shared out only if something forks."""
+    directive = nest[-1].directive
+    if directive.family == "omp":
+        return nest[-1].has("simd", "taskloop") or any(map(_forks, nest if len(nest) > 1 else constructs))
+    if directive.clause("seq", "auto"):
+        return False
+    return bool(directive.clause("independent")) or not any(c.has("kernels") for c in nest)
 
 
 def _is_one(construct: Construct, clause_name: str) -> bool:
@@ -57,36 +120,25 @@ class _Race:
     """One write, and the constructs around it from the outermost inwards."""
 
     def __init__(
-        self, program: Program, constructs: tuple[Construct, ...], nest: list[Construct], write: Access
+        self, usage: Usage, constructs: tuple[Construct, ...], nest: list[Construct], write: Access
     ) -> None:
-        self.program, self.constructs, self.nest, self.write = program, constructs, nest, write
-        self.variable = program.variable(write.name, write.position)
+        self.usage, self.constructs, self.nest, self.write = usage, constructs, nest, write
+        self.variable = usage.variable(write.name, write.position)
 
     def exists(self) -> bool:
         return any(self._in_loop(depth) or self._in_redundant_code(depth) for depth in range(len(self.nest)))
 
     def _in_loop(self, depth: int) -> bool:
         construct = self.nest[depth]
-        if (
-            construct.loop is None
-            or not self._is_parallel_loop(depth)
-            or self._is_private(self._owner(depth))
-        ):
+        if construct.loop is None or not _is_parallel_loop(self.nest[: depth + 1], self.constructs):
             return False
-        indices = [self.program.loop_index(loop) for loop in loops_of(construct, self.program)]
+        if self.is_private_in_loop(depth):
+            return False
+        indices = [self.usage.loop_index(loop) for loop in loops_of(construct, self.usage)]
         return any(index and not self._varies_with({index}, construct) for index in indices)
 
-    def _is_parallel_loop(self, depth: int) -> bool:
-        directive = self.nest[depth].directive
-        if directive.family == "omp":
-            return (
-                self.nest[depth].has("simd", "taskloop")
-                or any(map(_forks, self.nest[: depth + 1]))
-                or not depth
-            )
-        if directive.clause("seq", "auto"):
-            return False
-        return bool(directive.clause("independent")) or not any(c.has("kernels") for c in self.nest)
+    def is_private_in_loop(self, depth: int) -> bool:
+        return self._is_private(self._owner(depth))
 
     def _owner(self, depth: int) -> int:
         """The construct whose private variables each thread of this loop has; -1 for the routine."""
@@ -125,11 +177,11 @@ class _Race:
 
     def _is_private(self, depth: int) -> bool:
         """Whether each thread that begins at this depth has a copy of its own."""
-        name, program, variable = self.write.name, self.program, self.variable
+        name, usage, variable = self.write.name, self.usage, self.variable
         inner = self.nest[max(depth, 0) :]
         if any(name in construct.directive.variables(PRIVATISING_CLAUSES) for construct in inner):
             return True
-        start = inner[0].start if depth >= 0 else program.routine_at(self.write.position).start_byte
+        start = inner[0].start if depth >= 0 else usage.routine_at(self.write.position).start_byte
         if variable and start < variable.position <= self.write.position:
             return True
         if self._is_index(inner):
@@ -139,11 +191,10 @@ class _Race:
 
     def _is_index(self, inner: list[Construct]) -> bool:
         """Fortran makes the index of every loop in a region private, C only that of a loop construct."""
-        name, program = self.write.name, self.program
-        if any(program.loop_index(loop) == name for c in inner for loop in loops_of(c, program)):
+        name, usage = self.write.name, self.usage
+        if any(usage.loop_index(loop) == name for c in inner for loop in loops_of(c, usage)):
             return True
-        parent = program.node_at(self.write.position).parent
-        return parent is not None and parent.type in ("loop_control_expression", "triplet_spec")
+        return usage.is_private_index(self.write)
 
     def _is_copied_for_each_gang(self, depth: int) -> bool:
         """`acc parallel` makes scalars firstprivate unless they are mapped."""
@@ -160,7 +211,7 @@ class _Race:
     def _varies_with(self, names: set[str], construct: Construct) -> bool:
         """Whether the subscripts depend on these names, on a thread's number or on an atomic operation."""
         writes = [
-            access for access in self.program.accesses(*construct.body) if access.effect is not Effect.READ
+            access for access in self.usage.accesses(*construct.body) if access.effect is not Effect.READ
         ]
         atomics = [c for c in self.constructs if c.has(*_EXCLUSIVE)]
         varying = names | _THREAD_NUMBERS | construct.directive.variables(frozenset({"linear"}))

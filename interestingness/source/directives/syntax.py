@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from interestingness.core.case import Case, Language
+from interestingness.source.comments import blank, find_comments
 from interestingness.source.directives.forms import flatten
 
 _PRAGMA = re.compile(r"^[ \t]*(#[ \t]*pragma[ \t]+(acc|omp))\b.*", re.M)
 _SENTINEL = re.compile(r"^[ \t]*(!\$(acc|omp)).*", re.M | re.I)
-_C_NOISE = re.compile(
-    r""""(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)'|(/\*.*?\*/|//[^\n]*|\\\r?\n)""", re.S
-)
 _NAME = re.compile(r"(?<![\w.%])(?<!->)[A-Za-z_]\w*")
 _WORD = re.compile(r"[\s,]*(\w+)\s*")
 _PUNCTUATION = re.compile(r"::|[(\[{}\]),:]")
@@ -115,9 +113,8 @@ def code_of(case: Case) -> str:
     """The text with each directive on one line and no comments; positions stay as they are."""
     if case.language is Language.FORTRAN:
         return flatten(case)
-    return _C_NOISE.sub(
-        lambda match: " " * len(match[0]) if match[1] else match[0].replace("\\\n", "  "), case.text
-    )
+    code = blank(case.text, find_comments(case.text))
+    return code.replace("\\\n", "  ").replace("\\\r\n", "   ")
 
 
 @functools.lru_cache(maxsize=4)

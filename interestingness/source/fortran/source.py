@@ -12,16 +12,17 @@ from tree_sitter import Node
 
 from interestingness.core.case import Case
 from interestingness.source import tree
-from interestingness.source.directives.constructs import Construct, constructs_of, loops_of, program_of
-from interestingness.source.directives.fortran_program import (
+from interestingness.source.directives.constructs import Construct, constructs_of, loops_of, usage_of
+from interestingness.source.directives.syntax import LIST_CLAUSES
+from interestingness.source.fortran.usage import (
     DECLARATIONS,
+    FortranUsage,
     child_of,
     declared_name,
     header_of,
     parameters_of,
 )
-from interestingness.source.directives.program import Access
-from interestingness.source.directives.syntax import LIST_CLAUSES
+from interestingness.source.usage import Access, Part
 
 _UNITS = ("program", "function", "subroutine", "module_procedure", "module", "submodule", "block_data")
 _SPECIFICATIONS = {*DECLARATIONS, "derived_type_definition", "interface", "enum", "preproc_def"} | {
@@ -127,7 +128,9 @@ class Unit:
 class Source:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.program = program_of(case)
+        usage = usage_of(case)
+        assert isinstance(usage, FortranUsage)
+        self.program = usage
         self.code = self.program.code
         """The text without comments and continuations, to copy from."""
         self.spell = self.program.spell
@@ -210,7 +213,7 @@ class Source:
         return {item.start for c in clauses if c.name in (*LIST_CLAUSES, "routine") for item in c.items}
 
     @functools.cached_property
-    def collapsed(self) -> dict[Node | None, Construct]:
+    def collapsed(self) -> dict[Part | None, Construct]:
         """The inner loops that a `collapse` or `tile` clause needs, and the construct of each."""
         return {loop: c for c in self.constructs for loop in list(loops_of(c, self.program))[1:]}
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import child_of, header_of
-from interestingness.source.directives.program import Shape
 from interestingness.source.fortran.source import Source
+from interestingness.source.fortran.usage import child_of, header_of
+from interestingness.source.usage import Shape
 
 
 class Type(NamedTuple):

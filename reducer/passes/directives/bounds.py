@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from interestingness.core.case import Case
-from interestingness.source.directives.constructs import constructs_of, program_of
-from interestingness.source.directives.program import nodes_between
+from interestingness.source import tree
+from interestingness.source.directives.constructs import constructs_of, usage_of
 from interestingness.source.directives.syntax import LIST_CLAUSES
 from reducer.engine.edit import Change
 from reducer.passes.directives.edits import DIMENSIONS, guarded
@@ -45,7 +45,7 @@ def shrink_bounds(case: Case) -> Iterator[list[Change]]:
     if len(case.text) > _LARGEST_FILE:
         return
     places: dict[int, set[tuple[int, int]]] = defaultdict(set)
-    code = program_of(case).code
+    code = usage_of(case).code
     for start, end in _bounds(case):
         for number in _NUMBER.finditer(code, start, end):
             places[int(number[0])].add(number.span())
@@ -58,9 +58,9 @@ def shrink_bounds(case: Case) -> Iterator[list[Change]]:
 
 
 def _bounds(case: Case) -> Iterator[tuple[int, int]]:
-    program = program_of(case)
+    usage = usage_of(case)
     kinds = (*_SIZES, "array_declarator", "for_statement", "declaration", "variable_declaration")
-    for node in nodes_between(program.root, 0, len(case.text), *kinds):
+    for node in tree.walk(tree.parse(usage.plain + "\n", case.language), *kinds):
         if node.type == "for_statement":
             part = node.child_by_field_name("condition")
         elif node.type == "array_declarator":
@@ -69,10 +69,10 @@ def _bounds(case: Case) -> Iterator[tuple[int, int]]:
         elif node.type in _SIZES:
             part = node
         else:
-            words = program.spell(node)
+            words = usage.spell(node)
             is_count = _CONSTANTS.search(words) and not re.search(r"[{\[(]", words.partition("=")[2])
             part = node.named_children[-1] if is_count else None
         if part:
             yield part.start_byte, part.end_byte
-    for directive in program.directives:
+    for directive in usage.directives:
         yield from ((clause.start, clause.end) for clause in directive.clauses if clause.name in LIST_CLAUSES)
