@@ -141,3 +141,9 @@ def is_primary(expression: str) -> bool:
 
 def replace_node(node: Node, text: str = "") -> Change:
     return Change(node.start_byte, node.end_byte, text)
+
+
+def name_at(source: Source, position: int) -> Node:
+    """Fortran reserves no word.  In a name such as `device` or `value`, the innermost node is a keyword."""
+    node = source.program.node_at(position)
+    return node.parent if node.parent and not node.is_named else node

@@ -16,6 +16,7 @@ from reducer.passes.fortran.editing import (
     delete_node,
     insert_before,
     is_primary,
+    name_at,
     substitute,
     without_members,
 )
@@ -39,7 +40,7 @@ def scope_of(source: Source, unit: Unit) -> Span:
 
 def _listing(source: Source, position: int) -> tuple[Node, Node] | None:
     """If the name there is merely declared or listed: the list, and its member."""
-    node = source.program.node_at(position)
+    node = name_at(source, position)
     while node.parent and node.parent.type in _WRAPPERS and node.parent.start_byte == position:
         node = node.parent
     return (node.parent, node) if node.parent and node.parent.type in _LISTS else None
@@ -128,7 +129,7 @@ def replace_uses(source: Source, name: str, expression: str, scope: Span) -> Cha
     return [
         Change(at, at + len(name), in_clause)
         if source.is_in_directive(at)
-        else substitute(source.program.node_at(at), expression)
+        else substitute(name_at(source, at), expression)
         for at in uses(source, name, scope)
     ]
 

@@ -12,7 +12,7 @@ from interestingness.source.fortran.source import Source, source_of
 from interestingness.source.fortran.types import INTEGER, declaration_of, implicit_type
 from reducer.engine.edit import Change, apply
 from reducer.passes.fortran import flow, layout, naming
-from reducer.passes.fortran.editing import disjoint
+from reducer.passes.fortran.editing import disjoint, name_at
 from reducer.passes.fortran.includes import expand_includes
 
 _PIECE = re.compile(rf"({layout.STRING})|[^'\"]+")
@@ -123,7 +123,7 @@ def rename(case: Case) -> str:
 def _can_rename(source: Source, name: str) -> bool:
     """Not a kind, which may be glued to a number, nor an external procedure or a keyword argument."""
     nodes = [
-        source.program.node_at(position)
+        name_at(source, position)
         for position in source.mentions(name)
         if not source.is_in_directive(position)
     ]
@@ -143,7 +143,7 @@ def _is_implicit(source: Source, name: str) -> bool:
         if found is None or found[0].type != "variable_declaration":
             return True
         if position < found[1].start_byte and tree.enclosing(
-            source.program.node_at(position), "variable_declaration"
+            name_at(source, position), "variable_declaration"
         ):
             return True
     return False

@@ -18,6 +18,7 @@ from reducer.passes.fortran.editing import (
     delete_span,
     fortran_pass,
     insert_before,
+    name_at,
     replace_node,
 )
 from reducer.passes.fortran.flow import Deletions, target_of
@@ -28,9 +29,7 @@ _MOST_TO_KEEP_SINGLY = 32
 def calls_of(source: Source, unit: Unit, recursive: bool = False) -> list[Node]:
     """The calls of a procedure from outside it, and if asked those from within."""
     start, end = unit.span
-    names = (
-        source.program.node_at(at) for at in source.mentions(unit.name) if recursive or not start <= at < end
-    )
+    names = (name_at(source, at) for at in source.mentions(unit.name) if recursive or not start <= at < end)
     kinds = ("call_expression", "subroutine_call")
     return [
         n.parent for n in names if n.parent and n.parent.type in kinds and n.parent.named_children[0] == n

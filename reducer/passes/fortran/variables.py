@@ -13,7 +13,15 @@ from interestingness.source.fortran.types import declaration_of, is_plain, type_
 from reducer.engine.edit import Change, Subject
 from reducer.passes.directives.edits import adds_misuse
 from reducer.passes.fortran import naming
-from reducer.passes.fortran.editing import Changes, delete, finish, fortran_pass, replace_node, substitute
+from reducer.passes.fortran.editing import (
+    Changes,
+    delete,
+    finish,
+    fortran_pass,
+    name_at,
+    replace_node,
+    substitute,
+)
 from reducer.passes.fortran.flow import Deletions, inputs_of, is_local, is_set_in, target_of
 
 
@@ -51,7 +59,7 @@ def _forward(source: Source, statement: Statement, name: str, following: Sequenc
         len(reads) > 1 and value.named_children
     ):
         return []
-    changes = [substitute(source.program.node_at(at), source.text_of(value)) for at in reads]
+    changes = [substitute(name_at(source, at), source.text_of(value)) for at in reads]
     if len(naming.uses(source, name, unit.span)) == len(reads) + 1:
         changes += naming.forget(source, [name], unit.span)
     return changes + delete(source, [statement])
@@ -114,7 +122,7 @@ def _as_constant(source: Source, statement: Statement, position: int) -> Change 
     access = next((access for access in source.accesses(statement) if access.position == position), None)
     if access is None or access.effect is not Effect.READ:
         return None
-    node = source.program.node_at(position)
+    node = name_at(source, position)
     node = node.parent if access.is_element and node.parent else node
     found = type_of(source, node)
     literal = found.literal(1) if found and not found.is_array else None
@@ -187,7 +195,7 @@ def _without_dimensions(source: Source, name: str, declaration: Node, declarator
 def _only_elements_matter(source: Source, name: str, scope: naming.Span) -> bool:
     """Each use is of one element, or sets them all to one value."""
     for position in naming.uses(source, name, scope):
-        parent = source.program.node_at(position).parent
+        parent = name_at(source, position).parent
         if (
             parent is None
             or parent.start_byte != position
@@ -204,7 +212,7 @@ def _without_subscripts(source: Source, name: str, scope: naming.Span) -> Change
     """A region maps an array by itself, but has to be told to copy a scalar back."""
     changes: Changes = []
     for position in naming.uses(source, name, scope):
-        parent = source.program.node_at(position).parent
+        parent = name_at(source, position).parent
         if parent and parent.type == "call_expression":
             changes.append(Change(position + len(name), parent.end_byte))
     for statement in (s for s in source.statements if scope[0] <= s.start < scope[1]):
