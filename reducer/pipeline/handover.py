@@ -19,7 +19,7 @@ from interestingness.judging.sameness import Fingerprint, Likeness
 from interestingness.judging.symptom import Stage
 from interestingness.judging.symptoms import compare, stage_of
 from interestingness.judging.verdict import triage
-from reducer.engine.size import size, unit
+from reducer.engine.size import size, size_with_includes, unit
 from reducer.pipeline import store
 from reducer.result import Reproducer, Result
 
@@ -84,14 +84,17 @@ def render(result: Result, report: Mapping[str, bytes]) -> dict[str, bytes]:
         files |= list_files(reproducer.case)
     files |= report
     bug = result.main.bug
-    sizes = {"original": result.original, "source": result.source, "ptx": result.ptx}
+    sizes = {"original": {unit(result.original.case.language): size_with_includes(result.original.case)}}
+    for name, each in (("source", result.source), ("ptx", result.ptx)):
+        if each:
+            sizes[name] = {unit(each.case.language): size(each.case)}
     record = {
         "format": store.FORMAT,
         **describe(bug),
         "complete": result.complete,
         "seconds": round(result.seconds, 3),
         "candidates": result.candidates,
-        "sizes": {name: {unit(each.case.language): size(each.case)} for name, each in sizes.items() if each},
+        "sizes": sizes,
         "history": result.history,
         "notes": result.notes,
         "files": {name: store.digest(data) for name, data in files.items()},
