@@ -10,6 +10,37 @@ from interestingness.judging.kinds import Blame, Kind
 
 
 @dataclass(frozen=True)
+class ScanSubject:
+    """What a scan that finds too little is about."""
+
+    names: frozenset[str] = frozenset()
+    """The source's identifiers that the pattern has."""
+    words: frozenset[str] = frozenset()
+    """The pattern's words that the closest line of the dump has."""
+    lines: int = 0
+    """How many lines must have all those words."""
+    matches: int = 0
+
+
+@dataclass(frozen=True)
+class FailedScan:
+    """A `dg-final` scan that fails, and what holds a candidate to its meaning."""
+
+    words: tuple[str, ...]
+    excess: int
+    """1 for too many matches, -1 for too few."""
+    passes_elsewhere: bool = False
+    """With the second compiler, or with the bug's `reference_flags`."""
+    code: str | None = None
+    """The code of the function whose whole body is checked."""
+    passing: tuple[tuple[str, ...], ...] = ()
+    """The words of the test's other scans that pass."""
+    promises: tuple[str, ...] = ()
+    """What allows the optimisation or stands in its way, a phrase each."""
+    subject: ScanSubject = ScanSubject()
+
+
+@dataclass(frozen=True)
 class Bug:
     kind: Kind
     blame: Blame
@@ -39,11 +70,12 @@ class Bug:
     """Whether the interpreter judges the input within `limits.steps`, and so must judge every candidate."""
     reference_flags: tuple[str, ...] = ()
     """Flags that make wrong code right, where the host cannot say what is right."""
+    scan: FailedScan | None = None
     compares_output: bool = True
     """False where what the program prints changes from run to run."""
     failure_rate: float = 1.0
     strict: bool = False
-    """Whether every candidate, and not only each checkpoint, gets the dear checks."""
+    """Whether every candidate, and not only each checkpoint, gets the slow checks."""
     limits: Limits = field(default_factory=Limits)
 
     @property
@@ -58,3 +90,5 @@ class Verdict:
     """Why not."""
     case: Case | None = None
     """An interesting candidate as it was tested, with its golden values put right."""
+    checks: tuple[str, ...] = ()
+    """Beyond the bug's own checks: those that it passed if it is interesting, else those that it failed."""

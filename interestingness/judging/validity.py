@@ -5,7 +5,10 @@ from dataclasses import replace
 
 from interestingness.compilers.build import Status
 from interestingness.compilers.host import guards as host_guards
-from interestingness.core.case import Case
+from interestingness.compilers.host import native
+from interestingness.compilers.host.complaints import CRASH, ERROR
+from interestingness.compilers.sources import is_linked
+from interestingness.core.case import Case, Model
 from interestingness.core.machine import Machine
 from interestingness.core.outcome import Outcome
 from interestingness.interpreter import addresses
@@ -20,6 +23,8 @@ from interestingness.ptx.syntax import split_image
 from interestingness.source.directives import guards
 
 UNSET_VARIABLE = "unset-variable"
+NEVER_READ_IN_FULL = "never-read-in-full"
+"""The host's compiler crashes however it is run, so nothing says whether the source is valid."""
 _UNSET_REGISTER = "unset-register "
 _GUARD_SECONDS = 1.0
 """An interpretation that takes longer is made at checkpoints only, until the test has shrunk."""
@@ -36,17 +41,45 @@ def find_static_complaints(evidence: Evidence) -> frozenset[str]:
 
 
 def find_syntax_complaints(evidence: Evidence) -> frozenset[str]:
+    """The host compiler's errors and warnings, even those that a crash of its own would hide."""
     if evidence.is_ptx:
         return frozenset()
-    return host_guards.check_syntax(
-        evidence.case, evidence.lab.compiler, evidence.make_folder(), evidence.limits.build
-    )
+
+    def check(case: Case) -> frozenset[str]:
+        compiler, timeout = evidence.lab.compiler, evidence.limits.build
+        return host_guards.check_syntax(case, compiler, evidence.make_folder(), timeout)
+
+    complaints = check(evidence.case)
+    if CRASH not in complaints:
+        return complaints
+    for gentler in _list_gentler_builds(evidence.case):
+        if CRASH not in (further := check(gentler)):
+            return complaints | (further - {"unknown-pragmas"})
+    return complaints | {NEVER_READ_IN_FULL}
+
+
+def _list_gentler_builds(case: Case) -> list[Case]:
+    """Ways to take the compiler past a crash: its directives ignored, or only its front end."""
+    if case.model is Model.PLAIN:
+        return [replace(case, flags=(*case.flags, "-fsyntax-only"))]
+    plain = replace(case, flags=tuple(flag for flag in case.flags if flag not in ("-fopenacc", "-fopenmp")))
+    return [plain, *_list_gentler_builds(plain)]
+
+
+def object_to_linking(evidence: Evidence, bug: Bug) -> str | None:
+    """A build that the bug cuts short must have nothing else to fail on."""
+    if not is_linked(evidence.case) or bug.complaints & {CRASH, ERROR}:
+        return None
+    compiler = evidence.lab.compiler
+    if compiler.host_driver and not native.links(evidence.case, compiler):
+        return "it would not link even without the bug"
+    return None
 
 
 def describe_static_checks(evidence: Evidence) -> tuple[str, ...]:
     if evidence.is_ptx:
         return ("data-flow check for reads of unset registers",)
-    return ("static check of OpenACC and OpenMP data clauses",) * (evidence.case.model != "plain")
+    return () if evidence.case.model is Model.PLAIN else ("static check of OpenACC and OpenMP data clauses",)
 
 
 def object_to_complaints(complaints: frozenset[str], bug: Bug) -> str | None:
@@ -95,17 +128,25 @@ def find_unset_variable(evidence: Evidence) -> Finding | None:
 
     Optimised code does not show such a read, since GCC assumes it away or sets the register.
     """
+    # After a race, what looks unset may only have been read too early.
+    faults = _interpret_unoptimised(evidence).faults
+    sound = itertools.takewhile(lambda finding: finding.kind != "race", faults)
+    return next((finding for finding in sound if finding.kind.startswith("unset")), None)
 
-    def find() -> Finding | None:
+
+def is_interpreted_in_full(evidence: Evidence) -> bool:
+    """Whether `find_unset_variable` saw the run to its end."""
+    return _interpret_unoptimised(evidence).outcome is not None
+
+
+def _interpret_unoptimised(evidence: Evidence) -> Interpretation:
+    def interpret() -> Interpretation:
         plain = evidence.variant(evidence.lab.compiler.without_optimisation(evidence.case))
         if plain.build.status is not Status.BUILT:
-            return None
-        faults = plain.interpret(evidence.limits.steps and 10 * evidence.limits.steps).faults
-        # After a race, what looks unset may only have been read too early.
-        sound = itertools.takewhile(lambda finding: finding.kind != "race", faults)
-        return next((finding for finding in sound if finding.kind.startswith("unset")), None)
+            return Interpretation(None)
+        return plain.interpret(evidence.limits.steps and 10 * evidence.limits.steps)
 
-    return evidence.once("unset variable", find)
+    return evidence.once("unoptimised interpretation", interpret)
 
 
 def object_to_unset_variable(evidence: Evidence, bug: Bug) -> str | None:

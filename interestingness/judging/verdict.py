@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from interestingness.compilers.build import NEEDS_ANOTHER_COMPILER, Status
@@ -10,7 +11,7 @@ from interestingness.core.errors import MissingTool, NeedsGpu, UserError
 from interestingness.core.limits import Limits
 from interestingness.core.text import squeeze
 from interestingness.dejagnu.directives import strip_directives
-from interestingness.judging import running, validity
+from interestingness.judging import running, unset_memory, validity
 from interestingness.judging.bug import Bug, Verdict
 from interestingness.judging.comparison import passes
 from interestingness.judging.evidence import Evidence
@@ -23,8 +24,13 @@ from interestingness.judging.user_test import must_confine_test, object_to_user_
 from interestingness.ptx.launch import EXAMPLE, check_launch
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import split_image
+from interestingness.source.directives.ignored import find_ignored
 
 _WRAPPED = "It was built inside `declare target` by the offload compiler; a stand-alone one may differ."
+_TWO_MODELS = {
+    Model.OPENACC: "It is built with -fopenacc and without -fopenmp, so its OpenMP directives are ignored.",
+    Model.OPENMP: "It is built with -fopenmp and without -fopenacc, so its OpenACC directives are ignored.",
+}
 
 
 def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
@@ -37,9 +43,15 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
         if objection := object_to_user_test(evidence):
             return Bug(Kind.NONE, Blame.UNKNOWN, f"the input is not interesting: {objection}")
         bug = _detect(evidence) or _explain_absence(evidence)
+        if find_ignored(case):
+            bug = replace(bug, reasons=(_TWO_MODELS[case.model], *bug.reasons))
         if not bug.is_reducible:
             return bug
-        limits, depends_on_gcc = bug.limits, bug.blame is Blame.GCC or stage_of(bug) is Stage.SCANNING
+        bug = unset_memory.allow_for_input(evidence, bug)
+        depends_on_gcc = bug.blame is Blame.GCC or stage_of(bug) is Stage.SCANNING
+        if depends_on_gcc and _is_wrapped(evidence):
+            bug = replace(bug, reasons=(*bug.reasons, _WRAPPED))
+        limits = bug.limits
         if evidence.build.status is not Status.HUNG:
             limits = replace(limits, build=follow(evidence.build.seconds, 10, timeout))
         return replace(
@@ -51,12 +63,12 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
                 for line in strip_directives(case).text.split("\n")
                 if lab.keep and re.search(lab.keep, line)
             ),
-            reasons=bug.reasons + (_WRAPPED,) * (depends_on_gcc and _is_wrapped(evidence)),
             limits=limits,
         )
 
 
-def judge(case: Case, bug: Bug, lab: Lab) -> Verdict:
+def judge(case: Case, bug: Bug, lab: Lab, memcheck: bool = False) -> Verdict:
+    """`memcheck` adds Valgrind to the strict checks.  It may take seconds."""
     if bug.kept and Counter(bug.kept) - Counter(map(squeeze, case.text.split("\n"))):
         return Verdict(False, "a line that --keep matches is gone")
     symptom = symptom_of(bug)
@@ -67,14 +79,28 @@ def judge(case: Case, bug: Bug, lab: Lab) -> Verdict:
                 validity.object_to_complaints(validity.find_static_complaints(evidence), bug)
                 or symptom.object_to(evidence, bug)
                 or object_to_user_test(evidence)
-                or (symptom.confirm(evidence, bug) if bug.strict else None)
-                or (object_to_crowded_run(evidence, bug) if bug.strict else None)
             )
+            return Verdict(False, objection) if objection else _make_slow_checks(evidence, bug, memcheck)
         except MissingTool:
             raise
         except UserError as error:
-            objection = str(error)
-        return Verdict(False, objection) if objection else Verdict(True, case=evidence.case)
+            return Verdict(False, str(error))
+
+
+def _make_slow_checks(evidence: Evidence, bug: Bug, memcheck: bool) -> Verdict:
+    """For a candidate that has passed all others."""
+    if not bug.strict:
+        objection, uses = None, unset_memory.check(evidence, bug, memcheck=False)
+    else:
+        with ThreadPoolExecutor(1) as thread:
+            on_host = thread.submit(unset_memory.check, evidence, bug, memcheck)
+            objection = symptom_of(bug).confirm(evidence, bug) or object_to_crowded_run(evidence, bug)
+        uses = on_host.result()
+    if objection:
+        return Verdict(False, objection)
+    if failed := tuple(name for name, is_used in uses.items() if is_used):
+        return Verdict(False, unset_memory.OBJECTION, checks=failed)
+    return Verdict(True, case=evidence.case, checks=tuple(uses))
 
 
 def shows(evidence: Evidence, bug: Bug) -> bool | None:

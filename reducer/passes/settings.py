@@ -1,11 +1,15 @@
-"""Smaller settings for the same text: fewer flags, variables, scans and extra files."""
+"""Smaller settings for the same program: fewer flags, ignored directives, variables, scans and files."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from interestingness.compilers.sources import is_linked
 from interestingness.core.case import Case, Language, Model
 from interestingness.dejagnu.suite import has_main_program
+from interestingness.source.directives.ignored import find_ignored
+from interestingness.source.directives.syntax import Directive
+from reducer.engine.edit import Change, apply
 
 _DEFINING = re.compile(r"-fopenacc|-fopenmp|-x.*")
 """Without these it would be another kind of test, or in another language."""
@@ -23,6 +27,8 @@ def list_simpler(case: Case) -> Iterator[Case]:
     unlikely = [group for group in droppable if group[0].startswith(("-W", "-w", "-g", "-D", "-I", "-fdiag"))]
     for dropped in ([unlikely] if len(unlikely) > 1 else []) + [[group] for group in droppable]:
         yield replace(case, flags=tuple(flag for group in groups if group not in dropped for flag in group))
+    if ignored := find_ignored(case):
+        yield case.with_text(apply(case.text, [_delete_lines(case.text, each) for each in ignored]))
     for variable in case.environment:
         yield replace(case, environment=tuple(each for each in case.environment if each != variable))
     if case.scans:
@@ -37,15 +43,24 @@ def list_simpler(case: Case) -> Iterator[Case]:
                 yield without.with_text(case.text + text)
 
 
-def list_without_main(case: Case, needs_assembler: bool) -> Iterator[Case]:
-    """Ways for a test that has lost its main program to pass once the bug is fixed, the plainest first."""
-    is_linked = case.language is not Language.PTX and case.action in ("link", "run")
-    if not is_linked or case.extra_sources or has_main_program(case.text, case.language):
+def list_shorter_actions(case: Case, needs_assembler: bool) -> Iterator[Case]:
+    """The test with a `dg-do` that stops earlier, the earliest first."""
+    if not is_linked(case):
         return
-    yield replace(case, action="assemble" if needs_assembler else "compile")
-    if case.model is not Model.PLAIN and _LINK_ANYWAY not in case.flags:
+    unrun = replace(case, output_pattern=None, should_fail=False, environment=())
+    if not case.extra_sources:
+        yield replace(unrun, action="assemble" if needs_assembler else "compile")
+    texts = (case.text, *(text for _, text in case.extra_sources))
+    if _LINK_ANYWAY in case.flags or any(has_main_program(text, case.language) for text in texts):
+        yield replace(unrun, action="link")
+    elif case.model is not Model.PLAIN:
         # The offload compiler runs only when linking.
-        yield replace(case, action="link", flags=(*case.flags, _LINK_ANYWAY))
+        yield replace(unrun, action="link", flags=(*case.flags, _LINK_ANYWAY))
+
+
+def _delete_lines(text: str, directive: Directive) -> Change:
+    start = text.rfind("\n", 0, directive.start) + 1
+    return Change(start, text.find("\n", directive.end) + 1 or len(text), "")
 
 
 def _group(flags: tuple[str, ...]) -> list[tuple[str, ...]]:

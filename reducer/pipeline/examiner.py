@@ -17,6 +17,7 @@ from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.lab import Lab
 from interestingness.judging.sameness import Fingerprint, Likeness
 from interestingness.judging.symptoms import compare
+from interestingness.judging.unset_memory import MEMCHECK
 from interestingness.judging.verdict import judge, triage
 from reducer.engine.workers import Workers
 from reducer.pipeline import handover
@@ -24,6 +25,10 @@ from reducer.result import Reproducer
 
 _FLAKY_SLACK = 2
 """A search ends on a case that fails just often enough, and a second sample may well fall below that."""
+
+
+class FailedMemcheck(VerificationFailed):
+    """No quicker check sees what is wrong."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Examiner:
     is_strict: bool = True
 
     def examine(self, drafts: Sequence[Case]) -> list[Reproducer | VerificationFailed]:
-        """Each gets a triage of its own, and a verdict with the dear checks, in new processes."""
+        """Each gets a triage of its own, and a verdict with the slow checks, in new processes."""
         with Workers(2 * len(drafts)) as fresh:
             cases = [each.result() for each in [fresh.submit(partial(self.write_out, d)) for d in drafts]]
             bugs = [fresh.submit(partial(self._triage, case)) for case in cases]
@@ -84,7 +89,7 @@ class Examiner:
     def _judge(self, case: Case, is_strict: bool) -> Verdict:
         rate = self.bug.failure_rate
         bug = replace(self.bug, strict=is_strict, failure_rate=rate if rate >= 1 else rate / _FLAKY_SLACK)
-        return judge(case, bug, self.lab)
+        return judge(case, bug, self.lab, memcheck=True)
 
 
 def is_same_program(first: Case, second: Case) -> bool:
@@ -105,5 +110,6 @@ def _conclude(
             problem += f".  The failure may come from the file's name, {draft.name}; try a plainer one"
         return VerificationFailed(problem)
     if not verdict.interesting:
-        return VerificationFailed(f"{case.name} now fails otherwise: {verdict.reason}")
-    return Reproducer(case, bug)
+        failure = FailedMemcheck if verdict.checks == (MEMCHECK,) else VerificationFailed
+        return failure(f"{case.name} now fails otherwise: {verdict.reason}")
+    return Reproducer(case, replace(bug, checks=(*bug.checks, *verdict.checks)))

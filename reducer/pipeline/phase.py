@@ -10,13 +10,16 @@ from typing import TypeVar
 from interestingness.core.case import Case, Language
 from interestingness.core.errors import VerificationFailed
 from interestingness.dejagnu.directives import strip_directives
+from interestingness.judging import unset_memory
+from interestingness.judging.bug import Bug
+from interestingness.judging.evidence import Evidence
 from interestingness.judging.verdict import judge
 from reducer.engine.budget import Budget, OutOfTime
 from reducer.engine.deadline import Callback, run_until
 from reducer.engine.size import size
 from reducer.engine.trials import Trials
 from reducer.engine.workers import Pool, retry
-from reducer.pipeline.examiner import Examiner
+from reducer.pipeline.examiner import Examiner, FailedMemcheck
 from reducer.pipeline.shrinking import Shrinker, has_only_standard_includes
 from reducer.pipeline.watcher import Watcher
 from reducer.result import Reproducer
@@ -54,6 +57,8 @@ class Phase:
         self._examiner, self._bug = examiner, examiner.bug
         self._pool, self._budget, self._watcher, self._on_change = pool, budget, watcher, on_change
         self._milestones = [(self.size, case)]
+        self._needs_memcheck = False
+        """Whether the search must run Valgrind too, and not only the examination."""
         self._unexpanded: Case | None = None
         """The best case as it last was with its standard headers included."""
 
@@ -111,14 +116,17 @@ class Phase:
         return examined
 
     def _step_back(self, failure: VerificationFailed, share: float) -> Reproducer:
-        """Shrink the last sound milestone again, with the dear checks for every candidate."""
+        """Shrink the last sound milestone again, with the slow checks for every candidate."""
         found = self._find_sound_milestone()
         if found is None:
-            self._excuse_from_dear_checks(failure)
+            if self._allow_unset_memory():
+                return self.run(share)
+            self._excuse_from_slow_checks(failure)
             return self._examine_best()
         case, examined = found
         self._watcher.note("the bug changed along the way; stepping back to check each candidate in full")
         self._bug = replace(self._bug, strict=self._examiner.is_strict)
+        self._needs_memcheck |= isinstance(failure, FailedMemcheck)
         self._unexpanded, self.is_complete = None, False
         self._adopt(case)
         self._shrink(share)
@@ -146,7 +154,23 @@ class Phase:
                     return case, examined
         return None
 
-    def _excuse_from_dear_checks(self, failure: VerificationFailed) -> None:
+    def _allow_unset_memory(self) -> bool:
+        """Triage has no time for memcheck, so only now may it turn out that the input fails it."""
+        first, lab, bug = self._milestones[0][1], self._examiner.lab, replace(self._bug, strict=True)
+
+        def allow() -> Bug:
+            with Evidence(first, lab, bug.limits) as evidence:
+                return unset_memory.allow_for_input(evidence, bug, memcheck=True)
+
+        allowed = run_until(self._budget.end_examining(), partial(retry, allow))
+        if allowed.complaints == bug.complaints:
+            return False
+        self._bug = replace(self._bug, complaints=allowed.complaints)
+        self._examiner = replace(self._examiner, bug=self._bug)
+        self.notes.append("On the host the input uses memory that is not set, so the result may too.")
+        return True
+
+    def _excuse_from_slow_checks(self, failure: VerificationFailed) -> None:
         """They cannot be asked of a reduction if its input fails them.  If not, `failure` stands."""
         if not self._examiner.is_strict:
             raise failure
@@ -170,7 +194,8 @@ class Phase:
                 on_change(None if trials.best is told_best else trials.best, trials.count - told_count)
                 told_best, told_count = trials.best, trials.count
 
-            trials = Trials(self.best, partial(judge, bug=self._bug, lab=lab), self._pool, tell)
+            test = partial(judge, bug=self._bug, lab=lab, memcheck=self._needs_memcheck)
+            trials = Trials(self.best, test, self._pool, tell)
             result = work(Shrinker(trials, self._bug, lab, on_stage, on_note))
             tell(trials)
             return result

@@ -14,6 +14,7 @@ from pathlib import Path
 from interestingness.compilers.host import guards
 from interestingness.core.case import Case, Language
 from interestingness.core.errors import MachineFailure, UserError
+from interestingness.dejagnu.suite import has_main_program
 from interestingness.inputs.loading import find_language
 from interestingness.judging.bug import Bug, Verdict
 from interestingness.judging.comparison import list_wrong_bytes
@@ -34,6 +35,7 @@ _INCLUDE = re.compile(r"""^[ \t]*(?:#[ \t]*include\b|include[ \t]+['"]).*""", re
 _NEARLY_MINIMAL, _STILL_LARGE = 40, 150
 """In tokens.  C-Vise needs seconds to start and stop, which only a larger file repays."""
 _WORTH_ANOTHER_TURN = 0.9
+_HOST_SECONDS = 1.0
 
 
 class Shrinker:
@@ -72,9 +74,27 @@ class Shrinker:
         if not self.attempt(steps[-1]):
             for tidier in tidiers:
                 self.attempt(self._rewrite(tidier, self.trials.best))
-        for case in settings.list_without_main(self.trials.best, stage_of(self.bug) is not Stage.COMPILING):
+        self._shorten_action()
+
+    def _shorten_action(self) -> None:
+        """A test should pass once the bug is fixed, so it goes no further than it must to show the bug."""
+        best, stage = self.trials.best, stage_of(self.bug)
+        if best.language is Language.PTX or stage is Stage.RUNNING:
+            return
+        # The user's command may run the program.
+        if stage is Stage.USER_TEST and has_main_program(best.text, best.language):
+            return
+        # The assembler has ptxas check the PTX at -O0, so only a run shows a crash at another level.
+        if stage is Stage.JIT and self.bug.passing and self._passes_on_host(best):
+            return
+        for case in settings.list_shorter_actions(best, stage not in (Stage.COMPILING, Stage.SCANNING)):
             if self.attempt(case):
-                break
+                return
+
+    def _passes_on_host(self, case: Case) -> bool:
+        with Evidence(case, self.lab, replace(self.bug.limits, host=_HOST_SECONDS)) as evidence:
+            host = retry(lambda: evidence.host)
+        return host.outcome is not None and host.outcome.succeeded and not host.faults
 
     def attempt(self, case: Case) -> bool:
         """Adopt `case`, whatever its size, if it is interesting."""

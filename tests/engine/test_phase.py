@@ -1,10 +1,11 @@
-"""Stepping back.  The user's own condition is the bug, and each test supplies the dear check."""
+"""Stepping back.  The user's own condition is the bug, and each test supplies the slow check."""
 
 import pytest
 
 from interestingness.core.case import Case, Language
 from interestingness.core.errors import VerificationFailed
 from interestingness.inputs.loading import load
+from interestingness.judging import unset_memory
 from interestingness.judging.kinds import Kind
 from interestingness.judging.symptoms import custom
 from reducer.options import Options
@@ -16,7 +17,7 @@ from tests.batch.support import KERNEL
 @pytest.fixture
 def reduce(folder, monkeypatch):
     def reduce(confirm, **options):
-        monkeypatch.setattr(custom, "confirm", lambda evidence, _: confirm(evidence.case), raising=False)
+        monkeypatch.setitem(vars(custom.SYMPTOM), "confirm", lambda evidence, _: confirm(evidence.case))
         (folder / "k.ptx").write_text(KERNEL)
         options = Options(jobs=2, test="grep -q popc", **options)
         return reduction.reduce(load(folder / "k.ptx"), options, folder / "out", None)
@@ -25,7 +26,7 @@ def reduce(folder, monkeypatch):
 
 
 @pytest.mark.parametrize("time_limit", [None, 3600])
-def test_a_case_that_fails_the_dear_checks_is_shrunk_again_under_them(reduce, time_limit):
+def test_a_case_that_fails_the_slow_checks_is_shrunk_again_under_them(reduce, time_limit):
     result = reduce(lambda case: None if "xor" in case.text else "no xor", time_limit=time_limit)
     assert (result.complete, result.notes) == (True, ())
     assert "xor" in result.ptx.case.text
@@ -40,12 +41,42 @@ def test_a_second_failure_leaves_the_last_sound_case(reduce):
     assert note.endswith("this one was kept: reduced.ptx now fails otherwise: no xor")
 
 
-def test_dear_checks_that_the_input_fails_are_dropped_aloud(reduce, folder):
+def test_slow_checks_that_the_input_fails_are_dropped_aloud(reduce, folder):
     result = reduce(lambda _: "it is never content")
     assert "xor" not in result.ptx.case.text
     assert "its input fails them: it is never content" in " ".join(
         (folder / "out/report.txt").read_text().split()
     )
+
+
+@pytest.fixture
+def memcheck(monkeypatch):
+    def use(objects):
+        def check(evidence, bug, memcheck):
+            is_due = memcheck and unset_memory.UNSET_MEMORY not in bug.complaints
+            return {unset_memory.MEMCHECK: objects(evidence.case)} if is_due else {}
+
+        monkeypatch.setattr(unset_memory, "check", check)
+
+    return use
+
+
+def test_the_search_runs_memcheck_once_only_that_objects(reduce, memcheck):
+    memcheck(lambda case: "xor" not in case.text)
+    result = reduce(lambda _: None)
+    assert result.notes == ()
+    assert "xor" in result.ptx.case.text
+    assert "add.u32" not in result.ptx.case.text
+    assert unset_memory.MEMCHECK in result.ptx.bug.checks
+
+
+def test_an_input_that_fails_memcheck_keeps_the_other_slow_checks(reduce, memcheck):
+    memcheck(lambda _: True)
+    result = reduce(lambda case: None if "xor" in case.text else "no xor")
+    assert result.notes == ("On the host the input uses memory that is not set, so the result may too.",)
+    assert "xor" in result.ptx.case.text
+    assert "add.u32" not in result.ptx.case.text
+    assert unset_memory.MEMCHECK not in result.ptx.bug.checks
 
 
 def test_bytes_that_never_pass_are_no_result(reduce, folder):
@@ -65,4 +96,4 @@ def test_another_link_error_is_not_the_bug():
     assert bug.kind is Kind.LINK_ERROR
     same, other = Examiner(bug, lab).examine([first, second])
     assert same.bug.signature == bug.signature
-    assert "the link error is gone, or is another" in str(other)
+    assert "unresolved symbol getppid" in str(other)

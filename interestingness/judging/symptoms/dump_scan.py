@@ -5,35 +5,31 @@ meaning, and every candidate must be held in the same ways:
 
 - the scan passes with the second compiler, if there is one, and then nothing more is asked; otherwise
 - a function whose whole body is checked keeps its code, unless the check passes at another -O level;
+- a scan that finds too little keeps what it is about, unless it passes at another -O level;
 - the test's other scans that pass still pass;
 - the promises that allow the optimisation stay, and so does a call that stands in its way;
 - where nothing is promised, the scan passes at another -O level, if it did.
 """
 
 import re
-import zlib
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from interestingness.compilers.compiler import Compiler
 from interestingness.compilers.sources import is_linked
-from interestingness.core import text
 from interestingness.core.case import Case
 from interestingness.core.errors import MissingTool, UserError
 from interestingness.dejagnu import bounds, promises, scans, tcl
 from interestingness.dejagnu.scans import Scan
-from interestingness.judging import validity
-from interestingness.judging.bug import Bug
+from interestingness.judging import scan_subject, validity
+from interestingness.judging.bug import Bug, FailedScan
 from interestingness.judging.evidence import Evidence
 from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.symptom import Stage, Symptom
 
 KIND = Kind.DUMP_SCAN
 _FAMILIES = {"tree": "tree-optimization", "rtl": "rtl-optimization", "ipa": "ipa"}
-_HELD = "held: "
-_PASSES_ELSEWHERE = f"{_HELD}the scan passes with "
-_TOO_FEW, _TOO_MANY = "too few matches", "too many matches"
+_WAYS = {-1: "too few matches", 1: "too many matches"}
 _LEVELS = ("-O2", "-O3", "-O1", "-Os")
 _PLACE = re.compile(r"\[([^\[\]\n]*):(\d+):(\d+)(?: discrim \d+)?\] ")
 _NUMBERED = re.compile(r"(%(?:r|ar)|\$L|\.L[A-Z]*)\d+")
@@ -54,34 +50,39 @@ def detect(evidence: Evidence) -> Bug | None:
     elif not _describe_promises(evidence, scan):
         levels = (level for level in _LEVELS if _excess(_with_flags(evidence, (level,)), scan) == 0)
         reference_flags = tuple(filter(None, [next(levels, None)]))
-    holds = tuple(_list_holds(evidence, scan, reference_flags))
+    failed = _find_holds(evidence, scan, reference_flags)
     if lab.against or reference_flags:
         blame, reason = Blame.GCC, f"The scan passes with {_name_reference(evidence, reference_flags)}."
     else:
         blame, reason = Blame.UNKNOWN, "No compiler is known to pass the scan, so it may ask too much."
+    holds = _describe_holds(evidence, failed, reference_flags)
     return Bug(
         KIND,
         blame,
         f"{scan.title} fails: {_explain(evidence, scan)}",
-        _sign(evidence, scan),
+        f"{scans.describe(scan.words)}: {_WAYS[failed.excess]}",
         reasons=(reason,),
-        checks=("the host compiler's errors and warnings", *holds),
+        checks=("the host compiler's errors and warnings", *(f"held: {hold}" for hold in holds)),
         complaints=validity.find_syntax_complaints(evidence) | bounds.complaints(evidence.case),
         reference_flags=reference_flags,
+        scan=failed,
         limits=evidence.limits,
     )
 
 
 def shows(evidence: Evidence, bug: Bug) -> bool | None:
-    scan = _find_scan(evidence.case, bug)
-    if scan is None or _count(evidence, scan) is None:
+    assert bug.scan
+    if bug.scan.words not in evidence.case.scans:
         return None
-    return _sign(evidence, scan) == bug.signature
+    excess = _excess(evidence, _parse(bug.scan.words))
+    return None if excess is None else excess == bug.scan.excess
 
 
 def object_to(evidence: Evidence, bug: Bug) -> str | None:
-    required = {check for check in bug.checks if check.startswith(_HELD)}
-    if bug.signature.endswith(_TOO_FEW) and not (required or bug.kept or evidence.lab.test):
+    failed = bug.scan
+    assert failed
+    is_held = failed.passes_elsewhere or failed.code is not None or failed.passing or failed.subject.names
+    if failed.excess < 0 and not (is_held or bug.kept or evidence.lab.test):
         raise MissingTool(
             f"{bug.summary}.  An empty file fails it too, so say what must stay: --against CC "
             "(a compiler, or one with flags, that passes it), --keep REGEX, --test CMD, "
@@ -89,13 +90,12 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
         )
     if objection := validity.object_to_complaints(bounds.complaints(evidence.case), bug):
         return objection
-    scan = _find_scan(evidence.case, bug)
-    if scan is None or not shows(evidence, bug):
+    if not shows(evidence, bug):
         return "the scan no longer fails in the same way"
-    if lost := required.difference(_list_holds(evidence, scan, bug.reference_flags)):
-        return f"it is no longer {min(lost)}"
+    if objection := _find_lost_hold(evidence, failed, bug.reference_flags):
+        return objection
     # A scan that holds nothing would stay in the result, and fail there for no reason.
-    needed = [s for s in _list_scans(evidence.case) if s == scan or _describe_passing(s) in required]
+    needed = [scan for scan in _list_scans(evidence.case) if scan.words in (failed.words, *failed.passing)]
     objection = validity.object_to_syntax(evidence, bug)
     evidence.case = replace(evidence.case, scans=tuple(each.words for each in needed))
     if is_linked(evidence.case) and not any(each.stage for each in needed):
@@ -116,14 +116,10 @@ def _explain(evidence: Evidence, scan: Scan) -> str:
     return f"it counts {_count(evidence, scan)}, and wants {wanted}"
 
 
-def _find_scan(case: Case, bug: Bug) -> Scan | None:
-    named = bug.signature.rpartition(": ")[0]
-    return next((scan for scan in _list_scans(case) if scans.describe(scan.words) == named), None)
-
-
-def _sign(evidence: Evidence, scan: Scan) -> str:
-    ways = {-1: _TOO_FEW, 1: _TOO_MANY}
-    return f"{scans.describe(scan.words)}: {ways.get(_excess(evidence, scan) or 0, 'passes')}"
+def _parse(words: tuple[str, ...]) -> Scan:
+    scan = scans.parse(words)
+    assert scan, "triage has parsed these words"
+    return scan
 
 
 def _read(evidence: Evidence, scan: Scan, other: Compiler | None = None) -> str | None:
@@ -157,24 +153,57 @@ def _with_flags(evidence: Evidence, flags: tuple[str, ...]) -> Evidence:
     return evidence.once(("flags", flags), lambda: evidence.variant(case))
 
 
-def _list_holds(evidence: Evidence, scan: Scan, reference_flags: tuple[str, ...]) -> Iterator[str]:
-    against = evidence.lab.against
-    if against or reference_flags:
-        reference = evidence if against else _with_flags(evidence, reference_flags)
-        if _excess(reference, scan, against) == 0:
-            yield _PASSES_ELSEWHERE + _name_reference(evidence, reference_flags)
+def _find_holds(evidence: Evidence, scan: Scan, reference_flags: tuple[str, ...]) -> FailedScan:
+    against, excess = evidence.lab.against, _excess(evidence, scan)
+    assert excess
+    failed = FailedScan(scan.words, excess, passes_elsewhere=bool(against or reference_flags))
     if against or (scan.body and reference_flags):
-        return
-    if scan.body and (code := scan.body.find_code(_read(evidence, scan) or "")) is not None:
+        return failed
+    if (code := _find_code(evidence, scan)) is not None:
         # The expected body describes the whole function, so no compiler could pass with another.
-        checksum = zlib.crc32(text.encode(_NUMBERED.sub(r"\1", code)))
-        yield f"{_HELD}the code of {scan.body.function} stays as it is (CRC {checksum:08x})"
-        return
-    for other in _list_scans(evidence.case):
-        # An empty file passes a scan for none, too.
-        if other.wanted != 0 and _excess(evidence, other) == 0:
-            yield _describe_passing(other)
-    yield from _describe_promises(evidence, scan)
+        return replace(failed, code=code)
+    if excess < 0 and not reference_flags:
+        subject = scan_subject.find_subject(evidence.case, scan, _read(evidence, scan) or "")
+        failed = replace(failed, subject=subject)
+    # An empty file passes a scan for none, too.
+    others = [other for other in _list_scans(evidence.case) if other.wanted != 0]
+    passing = tuple(other.words for other in others if _excess(evidence, other) == 0)
+    return replace(failed, passing=passing, promises=tuple(_describe_promises(evidence, scan)))
+
+
+def _find_lost_hold(evidence: Evidence, failed: FailedScan, reference_flags: tuple[str, ...]) -> str | None:
+    scan, against = _parse(failed.words), evidence.lab.against
+    if loss := scan_subject.find_loss(failed.subject, evidence.case, scan, _read(evidence, scan) or ""):
+        return loss
+    if scan.body and failed.code is not None and _find_code(evidence, scan) != failed.code:
+        return f"the code of {scan.body.function} has changed"
+    for other in map(_parse, failed.passing):
+        if other.words not in evidence.case.scans or _excess(evidence, other) != 0:
+            return f"{other.title} no longer passes"
+    if failed.passes_elsewhere:
+        reference = evidence if against else _with_flags(evidence, reference_flags)
+        if _excess(reference, scan, against) != 0:
+            return f"the scan no longer passes with {_name_reference(evidence, reference_flags)}"
+    if failed.promises and (lost := set(failed.promises).difference(_describe_promises(evidence, scan))):
+        return f"it no longer holds that {min(lost)}"
+    return None
+
+
+def _describe_holds(evidence: Evidence, failed: FailedScan, reference_flags: tuple[str, ...]) -> list[str]:
+    holds = []
+    if failed.passes_elsewhere:
+        holds.append(f"the scan passes with {_name_reference(evidence, reference_flags)}")
+    if failed.code is not None and (body := _parse(failed.words).body):
+        holds.append(f"the code of {body.function} stays as it is")
+    holds += scan_subject.describe(failed.subject)
+    holds += [f"{_parse(words).title} passes" for words in failed.passing]
+    return [*holds, *failed.promises]
+
+
+def _find_code(evidence: Evidence, scan: Scan) -> str | None:
+    """That of the function whose body the scan checks, without the numbers of registers and labels."""
+    code = scan.body.find_code(_read(evidence, scan) or "") if scan.body else None
+    return None if code is None else _NUMBERED.sub(r"\1", code)
 
 
 def _name_reference(evidence: Evidence, reference_flags: tuple[str, ...]) -> str:
@@ -182,10 +211,6 @@ def _name_reference(evidence: Evidence, reference_flags: tuple[str, ...]) -> str
     return (
         f"{against.name} {against.version}, as given by --against" if against else " ".join(reference_flags)
     )
-
-
-def _describe_passing(scan: Scan) -> str:
-    return f"{_HELD}{scan.title} passes"
 
 
 def _describe_promises(evidence: Evidence, scan: Scan) -> list[str]:
@@ -203,7 +228,7 @@ def _describe_promises(evidence: Evidence, scan: Scan) -> list[str]:
     holds += [f"`{word}` is in the file" for word in sorted(anywhere & {"readonly"} if places else anywhere)]
     if holds and _is_past_a_call(evidence, scan):
         holds.append("a call comes before the last match")
-    return [_HELD + hold for hold in holds]
+    return holds
 
 
 def _locate_matches(evidence: Evidence, scan: Scan) -> list[list[tuple[int, int]]]:
@@ -235,8 +260,7 @@ def _is_past_a_call(evidence: Evidence, scan: Scan) -> bool:
 
 
 def _choose_component(case: Case, bug: Bug) -> str:
-    scan = _find_scan(case, bug)
-    return _FAMILIES.get(scan.family if scan else "", "target")
+    return _FAMILIES.get(_parse(bug.scan.words).family if bug.scan else "", "target")
 
 
 SYMPTOM = Symptom(

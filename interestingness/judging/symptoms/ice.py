@@ -61,7 +61,9 @@ def _find_signature(evidence: Evidence) -> str | None:
 def _choose_keyword(bug: Bug) -> str:
     if bug.signature == COMPILER_HANG:
         return "compile-time-hog"
-    return "ice-on-invalid-code" if ERROR in bug.complaints else "ice-on-valid-code"
+    if ERROR in bug.complaints:
+        return "ice-on-invalid-code"
+    return "" if validity.NEVER_READ_IN_FULL in bug.complaints else "ice-on-valid-code"
 
 
 def _choose_component(case: Case, bug: Bug) -> str:
@@ -75,6 +77,7 @@ SYMPTOM = Symptom(
     detect=detect,
     shows=shows,
     object_to=object_to,
+    confirm=validity.object_to_linking,
     keyword=_choose_keyword,
     component=_choose_component,
 )

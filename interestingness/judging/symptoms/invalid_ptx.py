@@ -40,7 +40,7 @@ def detect(evidence: Evidence) -> Bug | None:
         f"invalid PTX: {signature}",
         signature,
         reasons=(reason,),
-        checks=("the host compiler's errors and warnings",) * (not evidence.is_ptx),
+        checks=() if evidence.is_ptx else ("the host compiler's errors and warnings",),
         failing=evidence.lab.levels,
         actual=outcomes[0],
         complaints=validity.find_syntax_complaints(evidence),

@@ -35,7 +35,8 @@ def detect(evidence: Evidence) -> Bug | None:
     failing = tuple(level for level, outcome in outcomes.items() if _name(outcome) == signature)
     compiler = "the driver's JIT" if evidence.lab.gpu else f"ptxas {find_ptxas().version}"
     reasons = [f"At {name_levels(failing)}, {compiler} {signature}."]
-    reasons += [f"At {name_levels(passing)} it compiles the same PTX."] * bool(passing)
+    if passing:
+        reasons.append(f"At {name_levels(passing)} it compiles the same PTX.")
     seconds = max((outcomes[level].jit_seconds for level in passing), default=0.25)
     return Bug(
         KIND,
@@ -43,7 +44,7 @@ def detect(evidence: Evidence) -> Bug | None:
         f"{compiler} {signature} at {name_levels(failing)}",
         signature,
         reasons=tuple(reasons),
-        checks=(f"compiles at {name_levels(passing)}",) * bool(passing),
+        checks=(f"compiles at {name_levels(passing)}",) if passing else (),
         passing=passing,
         failing=failing,
         actual=actual,

@@ -38,7 +38,7 @@ def detect(evidence: Evidence) -> Bug | None:
         reason = f"It links once the device gets that library; add `-- {flag}`."
         return Bug(Kind.NONE, Blame.TEST, f"it lacks {flag}: {signature}", reasons=(reason,))
     if not _links_on_host(evidence):
-        blame, reason = Blame.TEST, "It does not link for the host either." * (not evidence.is_ptx)
+        blame, reason = Blame.TEST, "" if evidence.is_ptx else "It does not link for the host either."
     elif cause := _find_other_cause(evidence.case, signature):
         blame, reason = Blame.UNKNOWN, cause
     else:

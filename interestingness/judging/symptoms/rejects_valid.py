@@ -72,5 +72,6 @@ SYMPTOM = Symptom(
     detect=detect,
     shows=shows,
     object_to=object_to,
+    confirm=validity.object_to_linking,
     keyword=lambda bug: "rejects-valid",
 )
