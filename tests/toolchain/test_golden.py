@@ -156,7 +156,12 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.sampled_from([c, fortran]))
 def test_checks_in_any_text_lie_apart_and_within_it(source, make):
-    edges = [edge for check in find_checks(make(source)) for edge in check.comparison]
+    edges = [
+        edge
+        for check in find_checks(make(source))
+        for span in sorted([check.expression, check.constant])
+        for edge in span
+    ]
     assert edges == sorted(edges)
     assert all(0 <= edge <= len(source) for edge in edges)
 

@@ -1,10 +1,10 @@
 """Keeps golden values right: any deletion changes a checksum, and would otherwise stall the reduction.
 
-Each golden check is made to record what it sees instead of failing.  One that saw a single value, other
-than its constant, then gets that value as its constant.
+Each golden check's expression is made to record its value, and to yield the constant in its place.  A check
+that saw a single value, and would have failed on it, then gets that value as its constant.  Either way both
+sides are equal, so the recording run does what the repaired test does.
 """
 
-import itertools
 import math
 import re
 import struct
@@ -15,7 +15,8 @@ from fractions import Fraction
 
 from interestingness.core import text
 from interestingness.core.case import Case, Language
-from interestingness.source.checks import Check, Span, find_checks
+from interestingness.source.check import VALUE, Check, Span
+from interestingness.source.checks import find_checks
 from interestingness.source.directives.forms import is_fixed
 
 _KIND = (
@@ -24,13 +25,13 @@ _KIND = (
 )
 _RECORD_IN_C = (
     'extern int golden_check__ (int, int, int, const void *, int) __asm__ ("reduce_nvptx_golden"); '
-    f"golden_check__ ({{site}}, {_KIND}, sizeof golden__, &golden__, golden__ != {{constant}});"
+    f"golden_check__ ({{site}}, {_KIND}, sizeof golden__, &golden__, {{differs}})"
 )
 _PRINT_IN_C = (
     "unsigned long long golden_bits__ = 0; "
     "__builtin_memcpy (&golden_bits__, &golden__, sizeof golden__ < 8 ? sizeof golden__ : 8); "
-    '__builtin_printf ("\\ngolden {site} %d %d %d %llx\\n", golden__ != {constant}, '
-    f"{_KIND}, (int) sizeof golden__, golden_bits__); 0;"
+    '__builtin_printf ("\\ngolden {site} %d %d %d %llx\\n", {differs}, '
+    f"{_KIND}, (int) sizeof golden__, golden_bits__); 0"
 )
 _RECORDED = re.compile(r"^golden (\d+) (?:several|([01]) (\w) (\w+))$", re.M)
 _PRINTED_BY_C = re.compile(r"^golden (\d+) ([01]) (\d+) (\d+) ([0-9a-f]+)$", re.M)
@@ -54,14 +55,13 @@ def instrument(case: Case, checks: Sequence[Check]) -> Case:
     """The case with each check calling the recorder of guards.c instead of failing."""
     if case.language is not Language.FORTRAN:
         return _instrument_c(case, checks, _RECORD_IN_C)
-    call = (
-        "call reduce_nvptx_golden({site},cmplx(",
-        "{expression}",
-        ",kind=16),cmplx(",
-        "{constant}",
-        ",kind=16))",
+    recording = (
+        "call reduce_nvptx_golden({site},",
+        f"cmplx({VALUE},kind=16),merge(1_4,0_4,",
+        "{differs}",
+        "))",
     )
-    return _instrument_fortran(case, checks, call)
+    return _instrument_fortran(case, checks, recording)
 
 
 def read_sightings(notes: str, case: Case, checks: Sequence[Check]) -> Sightings:
@@ -74,8 +74,9 @@ def read_sightings(notes: str, case: Case, checks: Sequence[Check]) -> Sightings
         if not kind:
             sighting = _SEVERAL
         elif kind == "q":
-            was_integer = not re.search(r"[.ed]", _cut(case, checks[site].constant).partition("_")[0], re.I)
-            sighting = Sighting(differs == "1", _spell_for_fortran(bytes.fromhex(digits), was_integer))
+            sighting = Sighting(
+                differs == "1", _spell_for_fortran(bytes.fromhex(digits), checks[site].is_integer)
+            )
         else:
             sighting = Sighting(differs == "1", _spell_for_c(kind, bytes.fromhex(digits)))
         sightings.setdefault(site, set()).add(sighting)
@@ -83,7 +84,13 @@ def read_sightings(notes: str, case: Case, checks: Sequence[Check]) -> Sightings
 
 
 def repair(case: Case, checks: Sequence[Check], sightings: Sightings) -> tuple[Case, bool]:
-    """The case with its stale constants replaced, and whether all its checks then hold."""
+    """The case with its stale constants replaced, and whether the recording run was as good as its own."""
+    repaired, holds = _replace_constants(case, checks, sightings)
+    return repaired, holds and not any(check.is_used_elsewhere for check in checks)
+
+
+def _replace_constants(case: Case, checks: Sequence[Check], sightings: Sightings) -> tuple[Case, bool]:
+    """Also says whether all the checks then hold."""
     edits, holds = [], True
     for site, seen in sorted(sightings.items()):
         if not any(sighting.differs for sighting in seen):
@@ -107,19 +114,10 @@ def repair_with(case: Case, run: Callable[[Case], bytes | None]) -> Case | None:
     sightings: Sightings = {}
     if case.language is Language.FORTRAN:
         # Only integers: the device's Fortran library prints nothing else.
-        printing = (
-            "print *,'golden',{site},(",
-            "{expression}",
-            ")/=(",
-            "{constant}",
-            "),int(",
-            "{expression}",
-            ",8)",
-        )
+        printing = ("print *,'golden',{site},", "{differs}", f",int({VALUE},8)")
         output = run(_instrument_fortran(case, checks, printing))
         for site, differs, value in _PRINTED_BY_FORTRAN.findall(text.decode(output or b"")):
-            is_integer = re.fullmatch(r"[-+\s\d]+(_\w+)?", _cut(case, checks[int(site)].constant))
-            spelling = _spell_fortran_integer(int(value)) if is_integer else None
+            spelling = _spell_fortran_integer(int(value)) if checks[int(site)].is_integer else None
             sightings.setdefault(int(site), set()).add(Sighting(differs == "T", spelling))
     else:
         output = run(_instrument_c(case, checks, _PRINT_IN_C))
@@ -128,7 +126,7 @@ def repair_with(case: Case, run: Callable[[Case], bytes | None]) -> Case | None:
             sightings.setdefault(int(site), set()).add(
                 Sighting(differs == "1", _spell_for_c(chr(int(kind)), data))
             )
-    repaired, holds = repair(case, checks, sightings)
+    repaired, holds = _replace_constants(case, checks, sightings)
     return repaired if output is not None and holds else None
 
 
@@ -138,25 +136,29 @@ def _instrument_c(case: Case, checks: Sequence[Check], body: str) -> Case:
         expression = _cut(case, check.expression)
         # The conditional promotes a narrow integer, and lets a pointer or a bit-field through.
         kind = "__auto_type" if case.language is Language.C else f"__typeof__ (1 ? ({expression}) : 0)"
-        recording = body.format(site=site, constant=_cut(case, check.constant))
-        differs = f"__extension__ ({{ {kind} golden__ = 1 ? ({expression}) : 0; {recording} }})"
-        edits.append((check.comparison, "!" * check.asserts + differs))
+        constant = f"({_cut(case, check.constant)})"
+        recording = body.format(site=site, differs=f"({check.tolerance or f'{VALUE} != {constant}'})")
+        block = f"{kind} {VALUE} = 1 ? ({expression}) : 0; {recording} ? {VALUE} : {constant};"
+        edits.append((check.expression, f"__extension__ ({{ {block} }})"))
     return _edit(case, edits)
 
 
 def _instrument_fortran(case: Case, checks: Sequence[Check], pieces: Sequence[str]) -> Case:
-    """Each piece gets a line of its own, so that no line grows too long."""
+    """The recording precedes the check's statement.  Each piece gets a line, so that none grows too long."""
     continuation, new_line = _continue_line(case), "\n      "
     edits = []
-    for statement, group in itertools.groupby(enumerate(checks), lambda item: item[1].statement):
+    for site, check in enumerate(checks):
+        constant = continuation.join(["(", _cut(case, check.constant), ")"])
+        differs = continuation.join(check.tolerance.split()) or f"{VALUE}/={constant}"
         lines = [
-            continuation.join(pieces).format(
-                site=site, expression=_cut(case, check.expression), constant=_cut(case, check.constant)
-            )
-            for site, check in group
+            continuation.join([f"associate({VALUE}=>(", _cut(case, check.expression), "))"]),
+            "block; external reduce_nvptx_golden",
+            continuation.join(pieces).format(site=site, differs=differs),
+            "end block; end associate",
         ]
-        edits.append((statement, new_line.join(["", *lines, f"if (.false.){continuation}"])))
-    return _edit(case, edits)
+        edits.append(((check.statement, check.statement), new_line.join(["", *lines, ""])))
+        edits.append((check.expression, f"{continuation}{constant}{continuation}"))
+    return _edit(case, sorted(edits, key=lambda edit: edit[0]))
 
 
 def _continue_line(case: Case) -> str:
@@ -170,7 +172,7 @@ def _fit(case: Case, span: Span, spelling: str) -> str:
     line = case.text[case.text.rfind("\n", 0, span[0]) + 1 :].partition("\n")[0]
     room = (72 if is_fixed(case) else 132) - len(line.partition("!")[0].rstrip())
     # Other constants on the line may grow too.
-    growth = (len(spelling) - (span[1] - span[0])) + 24 * line.lower().count(".or.")
+    growth = (len(spelling) - (span[1] - span[0])) + 24 * len(re.findall(r"\.(?:or|and)\.|;", line, re.I))
     return spelling if growth <= room else _continue_line(case).join(["", spelling, ""])
 
 

@@ -87,9 +87,11 @@ reduce_nvptx_golden (int site, int kind, int size, const unsigned char *value, i
   return 0;
 }
 
-/* Fortran passes both sides as complex (16), which holds every number exactly.  */
+/* Fortran passes the value as complex (16), which holds every number exactly.  Its check cannot fail
+   afterwards, so one that has no room here ends the program.  */
 void
-reduce_nvptx_golden_ (const int *site, const unsigned char *value, const unsigned char *constant)
+reduce_nvptx_golden_ (const int *site, const unsigned char *value, const int *differs)
 {
-  reduce_nvptx_golden (*site, 'q', WIDEST, value, __builtin_memcmp (value, constant, WIDEST) != 0);
+  if (reduce_nvptx_golden (*site, 'q', WIDEST, value, *differs) && !observing)
+    _exit (1);
 }
