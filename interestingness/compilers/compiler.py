@@ -1,13 +1,33 @@
 """What the rest of the program may ask of a compiler."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from interestingness.compilers.build import Build
 from interestingness.core.case import Case
 
 Words = tuple[str, ...]
+
+
+class Meaning(Enum):
+    """What it means if a wrong result comes right in a more cautious build."""
+
+    BROKEN_RULE = auto()
+    """The program breaks a rule of its language."""
+    FREE_CHOICE = auto()
+    """Both results are allowed."""
+    DOUBT = auto()
+    """Either the program or the compiler is wrong."""
+
+
+class Caution(NamedTuple):
+    """A build in which the compiler forgoes something that the language lets it assume or do."""
+
+    label: str
+    case: Case
+    meaning: Meaning
 
 
 class Compiler(Protocol):
@@ -79,6 +99,12 @@ class Compiler(Protocol):
 
     def without_optimisation(self, case: Case) -> Case:
         """The case as built to the letter of its source: a variable that it does not set stays unset."""
+
+    def with_traps(self, case: Case) -> Case:
+        """The case, built to trap where the source does something undefined, on the device too."""
+
+    def list_cautions(self, case: Case) -> list[Caution]:
+        """Those that can make a difference to this case."""
 
     def list_experiments(self, case: Case) -> list[tuple[str, str, bool]]:
         """The flags that a maintainer would try: each with its label, and whether it is for the device."""

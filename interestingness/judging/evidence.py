@@ -24,6 +24,7 @@ from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.machine import Interpreter
 from interestingness.judging.lab import Lab
 from interestingness.ptx.launch import Launch, find_launch
+from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import join_image, split_image
 
 T = TypeVar("T")
@@ -87,7 +88,7 @@ class Evidence:
 
     def variant(self, case: Case) -> "Evidence":
         """Evidence about another case, which lasts as long as this."""
-        return self._stack.enter_context(Evidence(case, self.lab, self.limits))
+        return self.once(case, lambda: self._stack.enter_context(Evidence(case, self.lab, self.limits)))
 
     @property
     def is_ptx(self) -> bool:
@@ -118,6 +119,14 @@ class Evidence:
     def own_modules(self) -> list[str]:
         modules = split_image(self.build.image)
         return [modules[index] for index in self.build.own]
+
+    @property
+    def device_calls(self) -> frozenset[str]:
+        """What the case's own modules take from the device's libraries."""
+        modules = self.once("modules", lambda: list(map(parse, self.own_modules)))
+        names = {each.name for module in modules for each in module.functions}
+        names |= {each.name for module in modules for each in module.variables if "extern" in each.linkage}
+        return frozenset(names.difference(*(module.definitions for module in modules)))
 
     @property
     def is_runnable(self) -> bool:

@@ -1,21 +1,16 @@
 """What the two kinds of wrong run share: who is to blame, and what a candidate should compute."""
 
-import re
 from dataclasses import replace
 
 from interestingness.compilers.host import golden
-from interestingness.core.case import Case, Model
+from interestingness.core.case import Case
 from interestingness.core.outcome import Ending, Outcome
 from interestingness.interpreter.findings import Severity
 from interestingness.judging import validity
 from interestingness.judging.bug import Bug
 from interestingness.judging.comparison import passes
 from interestingness.judging.evidence import Evidence
-from interestingness.judging.kinds import Blame
 from interestingness.judging.sampling import follow
-
-_GCCS_BUFFER = re.compile(r"\b__(?:oacc_bcast|worker_red|vector_red)\b")
-"""Shared memory that only the back end's own code touches."""
 
 
 def find_host_outcome(evidence: Evidence) -> Outcome | None:
@@ -47,21 +42,6 @@ def find_test_fault(evidence: Evidence) -> str | None:
     return f"Its result depends on a choice that the language leaves open; at {faults[0]}."
 
 
-def blame_undefined_ptx(evidence: Evidence) -> tuple[Blame, str] | None:
-    """For source without a fault of its own, whose PTX has one."""
-    if not (faults := evidence.interpretation.faults):
-        return None
-    # The host runs an offloading program on one thread and in one memory, so it vouches for less.
-    is_vouched_for = evidence.case.model is Model.PLAIN or faults[0].kind in ("fusing", "misaligned")
-    is_gccs_own = faults[0].kind == "race" and _GCCS_BUFFER.search(faults[0].message)
-    if find_host_outcome(evidence) and (is_vouched_for or is_gccs_own):
-        return (
-            Blame.GCC,
-            f"The source is valid on the host, but GCC's PTX leaves the result open; at {faults[0]}.",
-        )
-    return Blame.UNKNOWN, f"The PTX leaves the result open, by the source's or GCC's doing; at {faults[0]}."
-
-
 def with_guards(bug: Bug, evidence: Evidence) -> Bug:
     """Record which guards work on the input, and what they found there."""
     interpretation = evidence.interpretation
@@ -76,7 +56,8 @@ def with_guards(bug: Bug, evidence: Evidence) -> Bug:
     elif not evidence.is_ptx:
         complaints |= validity.find_syntax_complaints(evidence)
         checks.append("the host compiler's errors and warnings")
-        reasons.append("The host cannot run this test, so its sanitizers do not guard the reduction.")
+        cause = "gets another result" if evidence.host.outcome else "cannot run this test"
+        reasons.append(f"The host {cause}, so its sanitizers do not guard the reduction.")
     if not evidence.is_ptx and validity.find_unset_variable(evidence):
         complaints |= {validity.UNSET_VARIABLE}
     if interpretation.outcome:

@@ -45,7 +45,10 @@ def run_experiments(result: Result, lab: Lab, bench: Bench) -> list[Row]:
         return Row(label, reduced, attempt(lambda: trials[label](result.original)) or Answer.NOT_TRIED)
 
     rows = bench.map(fill_row, trials)
-    return [row or Row(label, Answer.NOT_TRIED) for label, row in zip(trials, rows, strict=True)]
+    filled = [row or Row(label, Answer.NOT_TRIED) for label, row in zip(trials, rows, strict=True)]
+    if stage_of(result.main.bug) is Stage.RUNNING and not lab.gpu:
+        filled.insert(0, Row("on a GPU", Answer.NOT_TRIED))
+    return filled
 
 
 def observe(case: Case, bug: Bug, lab: Lab) -> Answer:

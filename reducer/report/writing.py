@@ -33,6 +33,8 @@ _MOST_LINES = 100
 _MOST_MESSAGE_LINES = 25
 _MOST_FINDINGS = 10
 _BOILERPLATE = re.compile(r"Please (?:submit|include)|with preprocessed source|See <")
+_EXCUSING_FLAGS = ("-fno-strict-aliasing", "-fwrapv")
+"""A maintainer closes a report of wrong code that one of these cures."""
 _CULPRITS = {
     Blame.JIT: "NVIDIA's PTX compiler",
     Blame.GCC: "GCC",
@@ -55,6 +57,7 @@ def write_report(result: Result, lab: Lab, studies: Studies) -> str:
     reproducers = list(filter(None, (result.source, result.ptx)))
     operations = (result.ptx.bug.operations if result.ptx else ()) or main.bug.operations
     cures = [row for row in studies.experiments if row.reduced is Answer.PASSES]
+    culprit, reasons = _name_culprit(main.bug, cures)
     return fill(
         "report.txt",
         summary=heading.write_summary(main, operations),
@@ -62,10 +65,12 @@ def write_report(result: Result, lab: Lab, studies: Studies) -> str:
         keywords=heading.choose_keywords(main),
         version=lab.toolchain.version if lab.toolchain else "unknown",
         cases=[_describe(each, part.commands, lab) for each, part in zip(reproducers, parts, strict=True)],
-        culprit=_CULPRITS[main.bug.blame],
-        reasons=list(map(scrub_text, main.bug.reasons)),
+        culprit=culprit,
+        reasons=list(map(scrub_text, reasons)),
         studies=studies,
         has_cures=bool(cures),
+        untried=[row.label for row in studies.experiments if row.reduced is Answer.NOT_TRIED],
+        unsettled_cures=[row.label for row in cures if row.original not in (Answer.PASSES, Answer.FAILS)],
         shared_cures=[row.label for row in cures if row.original is Answer.PASSES],
         lone_cures=[row.label for row in cures if row.original is Answer.FAILS],
         conclusion=versions.conclude(studies.releases),
@@ -80,6 +85,17 @@ def write_report(result: Result, lab: Lab, studies: Studies) -> str:
         ptxas=attempt(lambda: find_ptxas().version) if not lab.gpu and is_in_jit(main.bug) else None,
         script=names.SCRIPT,
     )
+
+
+def _name_culprit(bug: Bug, cures: list[Row]) -> tuple[str, tuple[str, ...]]:
+    """With the reasons.  Those were found on the input, so they must answer to the experiments on the result."""
+    excuses = " and ".join(row.label for row in cures if row.label in _EXCUSING_FLAGS)
+    if not excuses or stage_of(bug) is not Stage.RUNNING:
+        return _CULPRITS[bug.blame], bug.reasons
+    if bug.blame is Blame.JIT:
+        remark = f"It passes with {excuses} too, but as other PTX; the PTX that fails is well defined."
+        return _CULPRITS[bug.blame], (*bug.reasons, remark)
+    return _CULPRITS[Blame.UNKNOWN], (f"It passes with {excuses}, so the test itself may be at fault.",)
 
 
 def _describe(reproducer: Reproducer, commands: list[str], lab: Lab) -> dict[str, object]:
@@ -123,12 +139,18 @@ def _describe_results(bug: Bug) -> tuple[str, str]:
 def _name_witnesses(bug: Bug) -> tuple[str, str]:
     """Where the expected and the actual result were seen, to follow each in brackets."""
     if stage_of(bug) is not Stage.RUNNING:
-        return f" (as at {name_levels(bug.passing)})" * bool(bug.passing and is_in_jit(bug)), ""
-    right = [f"at JIT {name_levels(bug.passing)}"] * bool(bug.passing) + ["on the host"] * bug.runs_on_host
-    right += [f"with {' '.join(bug.reference_flags)}"] * bool(bug.reference_flags)
+        return f" (as at {name_levels(bug.passing)})" if bug.passing and is_in_jit(bug) else "", ""
+    right = []
+    if bug.passing:
+        right.append(f"at JIT {name_levels(bug.passing)}")
+    if bug.runs_on_host:
+        right.append("on the host")
+    if bug.reference_flags:
+        right.append(f"with {' '.join(bug.reference_flags)}")
     wrong = f"at JIT {name_levels(bug.failing)}" if bug.failing else "on a PTX interpreter, not on a GPU"
-    wrong += f", in {bug.failure_rate:.0%} of the runs" * (bug.failure_rate < 1)
-    return f" (as {' and '.join(right)})" * bool(right), f" ({wrong})"
+    if bug.failure_rate < 1:
+        wrong += f", in {bug.failure_rate:.0%} of the runs"
+    return f" (as {' and '.join(right)})" if right else "", f" ({wrong})"
 
 
 def _quote_message(evidence: Evidence, bug: Bug) -> str:

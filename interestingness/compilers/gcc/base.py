@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from interestingness.compilers.build import Build, Failed
-from interestingness.compilers.compiler import Words
+from interestingness.compilers.compiler import Caution, Meaning, Words
 from interestingness.compilers.gcc.driver import Job, Step, find_runtime_folder, is_device_flag, knows
 from interestingness.compilers.sources import localise_flags, name_inputs, write_sources
 from interestingness.core import scratch, text
 from interestingness.core.case import Case, Language, Model
 from interestingness.core.errors import UserError
 from interestingness.core.questions import QUESTION_TIMEOUT, ask, locate
+from interestingness.source import variants
 
 OUTPUT = "a.out"
 NO_VERIFY = "-Wa,--no-verify"
@@ -35,6 +36,26 @@ _DEVICE_FLAGS = (
     "-mptx=7.0",
 )
 _GENERAL_FLAGS = ("--param=logical-op-non-short-circuit=0", "-fwrapv", "-fno-strict-aliasing")
+_FAST_MATH = {"-Ofast", "-ffast-math", "-funsafe-math-optimizations", "-fassociative-math"} | {
+    "-freciprocal-math",
+    "-ffinite-math-only",
+    "-fno-signed-zeros",
+    "-fcx-limited-range",
+}
+_EXACT_MATH = (
+    "-fno-fast-math",
+    "-fno-unsafe-math-optimizations",
+    "-fno-associative-math",
+    "-fno-reciprocal-math",
+    "-fno-finite-math-only",
+    "-fsigned-zeros",
+    "-fno-cx-limited-range",
+)
+_TRAPS = (
+    "-fsanitize=undefined",
+    "-fno-sanitize=shift-base,vptr,object-size",
+    "-fsanitize-undefined-trap-on-error",
+)
 _DUMP = re.compile(r".*\.(\d+[tirl]\.[\w.+-]+|s|su|ci)")
 
 
@@ -135,9 +156,36 @@ class Toolchain(ABC):
         case = replace(case, flags=(*case.flags, "-O0"))
         return self.with_device_flags(case, ["-minit-regs=0"]) if self.accepts("-minit-regs=0") else case
 
+    def with_traps(self, case: Case) -> Case:
+        return self.with_device_flags(replace(case, flags=(*case.flags, *_TRAPS)), _TRAPS)
+
+    def list_cautions(self, case: Case) -> list[Caution]:
+        def add(meaning: Meaning, *flags: str) -> Caution:
+            return Caution(flags[0], replace(case, flags=(*case.flags, *flags)), meaning)
+
+        cautions = []
+        if _FAST_MATH.intersection(case.flags):
+            cautions.append(add(Meaning.FREE_CHOICE, *_EXACT_MATH, "-ffp-contract=off"))
+        if _find_level(case) == "-O0":
+            return cautions
+        no_overlap = (
+            "dummy arguments that may overlap" if case.language is Language.FORTRAN else "no `restrict`"
+        )
+        return [
+            *cautions,
+            add(Meaning.FREE_CHOICE, "-ffp-contract=off"),
+            add(Meaning.BROKEN_RULE, "-fno-strict-aliasing"),
+            Caution(no_overlap, variants.without_restrict(case), Meaning.BROKEN_RULE),
+            # UBSan has seen no overflow, if the host could run the program.
+            add(Meaning.DOUBT, "-fwrapv", "-fwrapv-pointer"),
+            # These two forget what the program promised about its pointers' objects and alignment.
+            add(Meaning.DOUBT, "-fno-tree-pta"),
+            add(Meaning.DOUBT, "-fno-tree-bit-ccp"),
+            add(Meaning.DOUBT, "-fno-builtin"),
+        ]
+
     def list_experiments(self, case: Case) -> list[tuple[str, str, bool]]:
-        current = ["-O0", *(flag for flag in case.flags if flag.startswith("-O"))][-1]
-        levels = [level for level in _LEVELS if level != ("-O1" if current == "-O" else current)]
+        levels = [level for level in _LEVELS if level != _find_level(case)]
         return [
             *((f"GCC {level}", level, False) for level in levels),
             *((flag, flag, True) for flag in _DEVICE_FLAGS if flag not in case.flags and self.accepts(flag)),
@@ -170,6 +218,11 @@ class Toolchain(ABC):
     def _programs(self) -> list[Path]:
         path = locate(self.driver, f"-print-prog-name={_COMPILERS_PROPER[self.language]}")
         return [path] if path else []
+
+
+def _find_level(case: Case) -> str:
+    level = next((flag for flag in reversed(case.flags) if flag.startswith("-O")), "-O0")
+    return "-O1" if level == "-O" else level
 
 
 def _needs_cpp(case: Case) -> bool:

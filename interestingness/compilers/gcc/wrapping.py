@@ -5,6 +5,7 @@ is not the user's bug.
 """
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -25,7 +26,7 @@ from interestingness.compilers.gcc.linking import run_steps
 from interestingness.compilers.sources import is_linked, list_sources, split_libraries
 from interestingness.core import text
 from interestingness.core.case import Case
-from interestingness.source.comments import strip_comments
+from interestingness.source import tokens
 
 _HEAD = '#pragma omp declare target\n# 1 "{}"\n'
 _TAIL = "\n\n#pragma omp end declare target\n"
@@ -35,17 +36,10 @@ own back end or assembler would refuse does not matter."""
 _EXPANDED = "expanded.txt"
 _SCRIPT = '{ printf %s "$1"; cat "$2"; printf %s "$3"; } >"$4"'
 
-_NEEDS_TARGET = {
-    "nvptx's predefined macros": re.compile(r"\b__(?:nvptx(?:_\w+)?|PTX_SM|PTX_ISA_VERSION_\w+)__\b"),
-    "nvptx's built-in functions": re.compile(r"\b__builtin_nvptx_"),
-    "nvptx's attributes": re.compile(r"__attribute__\s*\(\(\s*(?:__)?(?:kernel|shared)(?:__)?\s*[,)]"),
-    "inline PTX": re.compile(
-        r"""\b(?:__)?asm(?:__)?[\s\w]*\(\s*(?:"[^"]*"\s*)*?"[^"]*"""
-        r"(?:\.(?:[busf](?:8|16|32|64)|pred|sync|cta|gl|sys)\b|\b(?:trap|exit|brkpt) *;)"
-    ),
-}
-_VARIADIC = re.compile(r"\b(?:__builtin_)?va_(?:start|arg)\s*\(")
-_HOSTS_TYPES = re.compile(r"\b_(?:Float16|Decimal\d+)\b")
+_PREDEFINED = re.compile(r"__(?:nvptx(?:_\w+)?|PTX_SM|PTX_ISA_VERSION_\w+)__")
+_PTX_INSTRUCTION = re.compile(r"\.(?:[busf](?:8|16|32|64)|pred|sync|cta|gl|sys)\b|\b(?:trap|exit|brkpt) *;")
+_VARIADIC = ("va_start", "va_arg", "__builtin_va_start", "__builtin_c23_va_start", "__builtin_va_arg")
+_HOSTS_TYPES = ("_Float16", "_Decimal32", "_Decimal64", "_Decimal128")
 """The offload compiler crashes on these in many ways, where it refuses the host's other types."""
 _FLOATS = "the host's floating-point types"
 _ARTEFACTS = {
@@ -61,8 +55,30 @@ _ARTEFACTS = {
 
 def find_need(case: Case) -> str | None:
     """What the source uses that only a stand-alone compiler has."""
-    sources = [strip_comments(source) for source in (case.text, *dict(case.extra_sources).values())]
-    return next((need for need, pattern in _NEEDS_TARGET.items() if any(map(pattern.search, sources))), None)
+    sources = (case.text, *dict(case.extra_sources).values())
+    return next((need for source in sources for need in _list_needs(source)), None)
+
+
+def _list_needs(source: str) -> Iterator[str]:
+    # Most sources need not be parsed.
+    if not any(part in source for part in ("nvptx", "__PTX", "kernel", "shared", "asm")):
+        return
+    words = tokens.list_tokens(source)
+    for index, word in enumerate(words):
+        if _PREDEFINED.fullmatch(word):
+            yield "nvptx's predefined macros"
+        elif word.startswith("__builtin_nvptx_"):
+            yield "nvptx's built-in functions"
+        elif word.strip("_") in ("kernel", "shared") and words[index - 3 : index] == (
+            "__attribute__",
+            "(",
+            "(",
+        ):
+            yield "nvptx's attributes"
+        elif word.strip("_") == "asm":
+            template = itertools.takewhile(lambda each: each not in (":", ")", ";"), words[index:])
+            if any(each.startswith('"') and _PTX_INSTRUCTION.search(each) for each in template):
+                yield "inline PTX"
 
 
 def list_commands(case: Case, flags: list[str], host: Words, device: Words, output: str) -> list[list[str]]:
@@ -85,7 +101,7 @@ def build(case: Case, flags: list[str], host: Words, device: Words, job: Job) ->
         if "internal compiler error" in failure.signature:
             for source in _expand(case, [*host, *front_end_flags(flags, host, device)], job):
                 _refuse_variadic(source)
-                if _uses(source, _HOSTS_TYPES):
+                if tokens.find_name(source, _HOSTS_TYPES):
                     raise _blame_wrapping(_FLOATS) from failure
         raise
 
@@ -120,13 +136,8 @@ def _expand(case: Case, front_end: list[str], job: Job) -> Iterator[str]:
         yield source
 
 
-def _uses(source: str, pattern: re.Pattern[str]) -> bool:
-    """Outside comments, which are stripped only where that could matter."""
-    return bool(pattern.search(source) and pattern.search(strip_comments(source)))
-
-
 def _refuse_variadic(source: str) -> None:
-    if _uses(source, _VARIADIC):
+    if tokens.find_call(source, _VARIADIC):
         raise _blame_wrapping("the host's way of passing variable arguments")
 
 

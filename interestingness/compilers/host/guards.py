@@ -9,10 +9,10 @@ from pathlib import Path
 
 from interestingness.compilers.build import Failed, Status
 from interestingness.compilers.compiler import Compiler, Words
+from interestingness.compilers.gcc.base import OUTPUT
 from interestingness.compilers.gcc.driver import Job, Step, knows
-from interestingness.compilers.host import complaints, golden, native
+from interestingness.compilers.host import calls, complaints, golden, native
 from interestingness.compilers.host.complaints import CRASH, DOUBT, ERROR, FAULTS, LINK_ERROR
-from interestingness.compilers.host.variation import varies
 from interestingness.compilers.sources import is_linked, write_sources
 from interestingness.core import scratch, text
 from interestingness.core.case import Case, Language
@@ -21,8 +21,6 @@ from interestingness.core.outcome import Ending, Outcome
 from interestingness.core.questions import QUESTION_TIMEOUT, locate
 from interestingness.source.checks import find_checks
 
-__all__ = ["HostRun", "check_syntax", "find_reach_of", "may_use_unset", "observe", "run_on_host", "varies"]
-
 _ANALYSER_SECONDS = 5.0
 _PATTERN = "-ftrivial-auto-var-init=pattern"
 _UBSAN = ("-fsanitize=undefined,float-cast-overflow", "-fno-sanitize=vptr,object-size")
@@ -30,15 +28,6 @@ _FORTRAN_CHECKS = ("-fcheck=all,no-array-temps", "-fno-backtrace")
 _FORTRAN_POISON = ("-finit-integer=-1515870811", "-finit-real=snan", "-finit-logical=true", "-finit-derived")
 _ASAN_UNUSABLE = re.compile(
     rb"libasan\S*: cannot open|Shadow memory range interleaves|ReserveShadowMemoryRange failed"
-)
-_ASKS_WHERE_IT_RUNS = re.compile(
-    r"\b(?:(?:__builtin_)?acc_on_device|acc_device_(?:nvidia|not_host)|acc_is_present|acc_\w*cuda\w*"
-    r"|omp_is_initial_device|omp_target_is_present|__builtin_goacc_parlevel_\w+|__builtin_nvptx_\w+"
-    r"|ACC_MEM_SHARED|ACC_DEVICE_TYPE_\w+|on_device_arch_\w+)\b",
-    re.I,
-)
-_DECLARATION = re.compile(
-    r"^(?:extern |int |void ?\*).*\) *(?:throw|noexcept|__attribute__).*|^ *acc_device_\w+ =.*", re.M
 )
 
 _without_asan: set[Words] = set()
@@ -55,6 +44,8 @@ class HostRun:
     """A sentence for each complaint and each doubt."""
     checks: tuple[str, ...] = ()
     """The checks that were made, a phrase each."""
+    imports: frozenset[str] = frozenset()
+    """What the program takes from shared libraries."""
 
     @property
     def complaints(self) -> frozenset[str]:
@@ -79,7 +70,7 @@ def run_on_host(
     if not toolchain.host_driver:
         return HostRun(case)
     folder = _make_subfolder(folder)
-    if not is_linked(case) or _ASKS_WHERE_IT_RUNS.search(_DECLARATION.sub("", case.text)):
+    if not is_linked(case):
         return HostRun(
             case, None, _collect_warnings(case, toolchain, folder, QUESTION_TIMEOUT), _name_checks(None)
         )
@@ -169,6 +160,9 @@ def _run_guarded(built: Case, case: Case, toolchain: Compiler, folder: Path, tim
     if details.keys() & {ERROR, CRASH, LINK_ERROR}:
         return HostRun(case, None, details, _name_checks(None))
     details |= complaints.read_diagnostics(job.log, case.language)
+    imports = calls.list_imports(folder / OUTPUT)
+    if calls.asks_where_it_runs(case, imports):
+        return HostRun(case, None, details, _name_checks(None), imports)
     outcome = native.run(case, toolchain, job, sanitized=has_asan)
     if has_asan and _ASAN_UNUSABLE.search(outcome.errors):
         _without_asan.add(toolchain.host_driver)
@@ -177,7 +171,7 @@ def _run_guarded(built: Case, case: Case, toolchain: Compiler, folder: Path, tim
     details |= complaints.read_reports(text.read(folder / native.NOTES), errors)
     if "ERROR: AddressSanitizer" in errors:
         outcome = replace(outcome, ending=Ending.FAULT, status=0, detail="AddressSanitizer")
-    return HostRun(case, outcome, details, _name_checks(guards))
+    return HostRun(case, outcome, details, _name_checks(guards), imports)
 
 
 def _build(case: Case, toolchain: Compiler, job: Job, options: list[str]) -> None:

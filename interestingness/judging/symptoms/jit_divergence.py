@@ -7,6 +7,7 @@ from functools import partial
 from interestingness.core.outcome import ALL_LEVELS, Ending, Outcome, name_levels
 from interestingness.device import sanitizer
 from interestingness.judging import operations, running, validity
+from interestingness.judging.blame import blame_undefined_ptx
 from interestingness.judging.bug import Bug
 from interestingness.judging.comparison import WRONG_VALUES, agree, describe_difference, name_symptom, passes
 from interestingness.judging.evidence import Evidence, in_parallel
@@ -112,7 +113,7 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
 
 def confirm(evidence: Evidence, bug: Bug) -> str | None:
     expected = evidence.run(_good_level(evidence, bug))
-    steady = bug.passing + bug.failing * (bug.failure_rate >= 1)
+    steady = bug.passing + bug.failing if bug.failure_rate >= 1 else bug.passing
     for level, outcome in zip(steady, in_parallel(evidence.run, steady), strict=True):
         if _same(evidence, bug, expected, outcome) != (level in bug.passing):
             return f"it behaves otherwise at -O{level}"
@@ -147,8 +148,10 @@ def _describe(evidence: Evidence, samples: Samples, expected: Outcome) -> Bug:
         passing = tuple(sorted(set(runs) - set(failing)))
         difference = describe_difference(expected, wrong[0])
         reasons = [f"JIT {name_levels(failing)} and {name_levels(passing)} differ on the same PTX."]
-        reasons += [f"It failed {len(wrong)} of {len(runs[level])} runs at -O{level}."] * (rate < 1)
-        reasons += [f"Hiding {', '.join(found)} from the JIT's optimiser cures it."] * bool(found)
+        if rate < 1:
+            reasons.append(f"It failed {len(wrong)} of {len(runs[level])} runs at -O{level}.")
+        if found:
+            reasons.append(f"Hiding {', '.join(found)} from the JIT's optimiser cures it.")
         return Bug(
             KIND,
             Blame.UNKNOWN,
@@ -173,8 +176,9 @@ def _blame(evidence: Evidence, agreeing: list[str], bug: Bug) -> tuple[Blame, st
         return Blame.JIT, "The JIT fails before anything runs, so no fault of the program's can be the cause."
     if fault := running.find_test_fault(evidence):
         return Blame.TEST, fault
-    if verdict := running.blame_undefined_ptx(evidence):
-        return verdict
+    if evidence.interpretation.faults:
+        ruling = blame_undefined_ptx(evidence)
+        return ruling.blame, ruling.reason
     if not agreeing:
         return Blame.UNKNOWN, "Neither the host nor the interpreter can say which level is right."
     reason = f"At {name_levels(bug.passing)} the result is that of {' and '.join(agreeing)}"

@@ -1,13 +1,11 @@
 """The result is wrong at every JIT level.  Where the interpreter gives the same, no GPU is needed."""
 
-import re
 from dataclasses import replace
 
-from interestingness.compilers.host import guards
-from interestingness.core.case import Model
+from interestingness.compilers.host import calls, guards
 from interestingness.core.outcome import Ending, Outcome
 from interestingness.interpreter.findings import Severity
-from interestingness.judging import running, validity
+from interestingness.judging import blame, running, validity
 from interestingness.judging.bug import Bug
 from interestingness.judging.comparison import agree, describe_difference, name_symptom, passes
 from interestingness.judging.evidence import Evidence
@@ -18,15 +16,8 @@ from interestingness.judging.symptom import Stage, Symptom
 
 KIND = Kind.WRONG_CODE
 _UNOPTIMISED = ("-O0",)
-_ASKS_THE_RUNTIME = re.compile(
-    r"\b(?:omp_(?:get|is|in|target)|acc|__builtin_goacc|__builtin_acc)_\w+"
-    r"|declare\s+variant|metadirective|device_type",
-    re.I,
-)
-"""Such a program may rightly compute something else on the host than on the device."""
-_FENV = re.compile(
-    r"\bfe(?:[gs]etround|(?:test|raise|clear|hold|enable)except|[gs]etexceptflag|[gs]etenv|updateenv)\b"
-)
+_AT_FAULT = "a fault of the test's own"
+"""The complaint of an input that is reduced although it is to blame, as `--kind` asks."""
 
 
 def detect(evidence: Evidence) -> Bug | None:
@@ -37,9 +28,11 @@ def detect(evidence: Evidence) -> Bug | None:
     outcomes = samples.outcomes if samples else list(filter(None, [evidence.interpretation.outcome]))
     if not outcomes or not any(outcome.launches for outcome in outcomes):
         return None
-    bug = Bug(KIND, Blame.UNKNOWN, "", failing=evidence.lab.levels * bool(samples), limits=evidence.limits)
+    bug = Bug(KIND, Blame.UNKNOWN, "", limits=evidence.limits)
     if samples:
-        bug = replace(bug, limits=samples.limits, compares_output=samples.compares_output)
+        bug = replace(
+            bug, failing=evidence.lab.levels, limits=samples.limits, compares_output=samples.compares_output
+        )
     if evidence.is_ptx:
         return _detect_in_ptx(evidence, bug, outcomes)
     expected = running.find_host_outcome(evidence)
@@ -47,7 +40,7 @@ def detect(evidence: Evidence) -> Bug | None:
         expected = None
     if all(passes(case, outcome) for outcome in outcomes) and not _must_match_host(evidence, expected):
         return None
-    if expected is None or (_ASKS_THE_RUNTIME.search(case.text) and not passes(case, expected)):
+    if expected is None or (not passes(case, expected) and _asks_the_runtime(evidence)):
         bug, expected = replace(bug, reference_flags=_UNOPTIMISED), None
         reference = _run_reference(evidence, bug)
         expected = reference if reference and passes(case, reference) else None
@@ -56,12 +49,17 @@ def detect(evidence: Evidence) -> Bug | None:
     bug = _compare(evidence, replace(bug, runs_on_host=not bug.reference_flags), expected, outcomes)
     if not bug.actual:
         return None
-    blame, reason = _blame(evidence, bug)
-    if blame is Blame.TEST and all(passes(case, outcome) for outcome in outcomes):
-        return None
     interpreted = evidence.interpretation.outcome
     is_reproduced = bool(interpreted and agree(case, interpreted, bug.actual, bug.compares_output))
-    bug = replace(bug, blame=blame, reasons=(reason,), interpretable=is_reproduced)
+    bug = replace(bug, interpretable=is_reproduced)
+    ruling = blame.blame_wrong_result(evidence, bug)
+    is_passing = all(passes(case, outcome) for outcome in outcomes)
+    if ruling.blame is Blame.TEST and (is_passing or (ruling.is_allowed and evidence.lab.kind is not KIND)):
+        return _describe_no_bug(bug, ruling, is_passing)
+    complaints = _list_calls(evidence)
+    if ruling.blame is Blame.TEST:
+        complaints |= {_AT_FAULT}
+    bug = replace(bug, blame=ruling.blame, reasons=(ruling.reason,), complaints=complaints)
     return running.with_guards(bug, evidence)
 
 
@@ -96,7 +94,14 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
     if evidence.is_ptx:
         return None
     # Two builds by different compilers part on any undefined behaviour, so these checks cannot wait.
-    return validity.object_to_unset_variable(evidence, bug) or _find_target_dependence(evidence, bug)
+    if objection := validity.object_to_complaints(_list_calls(evidence), bug):
+        return objection
+    if objection := validity.object_to_unset_variable(evidence, bug):
+        return objection
+    needs_reference = bug.blame is Blame.GCC and not evidence.interpretation.faults
+    if needs_reference and not blame.is_right_unoptimised(evidence, replace(bug, expected=expected)):
+        return "it is no longer right when GCC does not optimise"
+    return None
 
 
 def confirm(evidence: Evidence, bug: Bug) -> str | None:
@@ -109,7 +114,13 @@ def confirm(evidence: Evidence, bug: Bug) -> str | None:
         assert expected
         if not _fails_alike(evidence, bug, expected, evidence.run(level)):
             return f"on the GPU at -O{level}: {evidence.run(level)}"
-    return None
+    actual = _run(evidence, bug)
+    if evidence.is_ptx or _AT_FAULT in bug.complaints or not (expected and actual):
+        return None
+    ruling = blame.blame_wrong_result(evidence, replace(bug, expected=expected, actual=actual))
+    # A smaller test may settle a blame that the input left open.
+    is_held = ruling.blame is bug.blame or (bug.blame is Blame.UNKNOWN and ruling.blame is not Blame.TEST)
+    return None if is_held else f"the blame would be {ruling.blame}: {ruling.reason}"
 
 
 def _detect_in_ptx(evidence: Evidence, bug: Bug, outcomes: list[Outcome]) -> Bug | None:
@@ -153,45 +164,32 @@ def _must_match_host(evidence: Evidence, expected: Outcome | None) -> bool:
     case = evidence.case
     if expected is None or case.output_pattern or case.should_fail or not passes(case, expected):
         return False
-    return not _ASKS_THE_RUNTIME.search(case.text)
+    return not _asks_the_runtime(evidence)
 
 
-def _blame(evidence: Evidence, bug: Bug) -> tuple[Blame, str]:
+def _asks_the_runtime(evidence: Evidence) -> bool:
+    """Such a program may rightly compute something else on the host than on the device."""
+    return calls.find_query(evidence.case, evidence.host.imports | evidence.device_calls) is not None
+
+
+def _list_calls(evidence: Evidence) -> frozenset[str]:
+    """As complaints, so that a candidate may make no others."""
+    return frozenset(f"a call of {name}" for name in calls.select_loose(evidence.device_calls))
+
+
+def _describe_no_bug(bug: Bug, ruling: blame.Ruling, is_passing: bool) -> Bug:
+    """A test whose own check fails counts on more than its language promises."""
     assert bug.expected and bug.actual
-    if fault := running.find_test_fault(evidence):
-        return Blame.TEST, fault
-    if dependence := _find_target_dependence(evidence, bug):
-        return Blame.TEST, f"The language lets it differ between targets: {dependence}"
-    if verdict := running.blame_undefined_ptx(evidence):
-        return verdict
-    right = "on the host" if bug.runs_on_host else "when GCC does not optimise"
-    interpreted = evidence.interpretation.outcome
-    if interpreted and agree(evidence.case, interpreted, bug.actual, bug.compares_output):
-        reason = f"It is right {right}, and the interpreter too gets the wrong result from GCC's PTX."
-        if evidence.case.model is Model.PLAIN or _is_right_in_two_memories(evidence, bug):
-            return Blame.GCC, reason
-        return Blame.UNKNOWN, f"{reason} It may count on the host's sharing its memory, or its one thread."
-    if interpreted and agree(evidence.case, interpreted, bug.expected, bug.compares_output):
-        return Blame.JIT, f"It is right {right}, and the interpreter gets the right result from the same PTX."
-    return Blame.UNKNOWN, f"It is right {right}; the interpreter cannot say whether GCC's PTX is."
-
-
-def _is_right_in_two_memories(evidence: Evidence, bug: Bug) -> bool:
-    """The host alone cannot tell a miscompilation from a missing data clause; an unoptimised build can."""
-    assert bug.expected
-    if validity.find_static_complaints(evidence):
-        return False
-    reference = _run_reference(evidence, replace(bug, reference_flags=_UNOPTIMISED))
-    return bool(reference and agree(evidence.case, reference, bug.expected, bug.compares_output))
-
-
-def _find_target_dependence(evidence: Evidence, bug: Bug) -> str | None:
-    if used := _FENV.search("".join(evidence.own_modules)):
-        return f"it calls {used[0]}, and nvptx has no rounding mode to set and no exception flags."
-    # No rounding, library or order of evaluation excuses an access that UBSan finds aligned on the host.
-    if not bug.runs_on_host or any(each.kind == "misaligned" for each in evidence.interpretation.faults):
-        return None
-    return guards.varies(evidence.case, evidence.lab.compiler, evidence.make_folder(), evidence.limits.host)
+    reasons = [ruling.reason]
+    if not bug.failing:
+        reasons.append("There is no GPU, so the JIT was not tried.")
+    return Bug(
+        Kind.NONE,
+        Blame.UNKNOWN if is_passing and ruling.is_allowed else Blame.TEST,
+        f"a difference that is no compiler's fault: {describe_difference(bug.expected, bug.actual)}",
+        reasons=tuple(reasons),
+        actual=bug.actual,
+    )
 
 
 def _is_pinned_to_a_finding(evidence: Evidence, bug: Bug) -> bool:

@@ -1,0 +1,5 @@
+program p
+  !$acc serial
+  print *, 42
+  !$acc end serial
+end
