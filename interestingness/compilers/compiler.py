@@ -28,6 +28,8 @@ class Caution(NamedTuple):
     label: str
     case: Case
     meaning: Meaning
+    fallback: Case | None = None
+    """A blunter way to the same end, in case the first does not compile."""
 
 
 class Compiler(Protocol):

@@ -64,7 +64,7 @@ def blame_undefined_ptx(evidence: Evidence) -> Ruling:
     """For source without a known fault of its own, whose PTX has one."""
     fault, host = evidence.interpretation.faults[0], running.find_host_outcome(evidence)
     if fault.kind == "misaligned" and _ending_with_traps(evidence, evidence.case) is Ending.ABORT:
-        reason = f"With UBSan on the device it traps, so a pointer is only aligned by luck on the host; at {fault}."
+        reason = f"UBSan traps on the device, so a pointer is aligned on the host only by luck; at {fault}."
         return Ruling(Blame.TEST, reason)
     if fault.kind == "race":
         is_gccs = bool(_GCCS_BUFFER.search(fault.message))
@@ -105,7 +105,9 @@ def _try_cautions(evidence: Evidence, bug: Bug) -> _Cautious:
         # That build assumes nothing already.
         cautions = [each for each in cautions if each.meaning is Meaning.FREE_CHOICE]
     failed, untried = [], []
-    for label, case, meaning in cautions:
+    for label, case, meaning, fallback in cautions:
+        if fallback and not evidence.variant(case).is_runnable:
+            case = fallback
         is_same = evidence.variant(case).build.image == evidence.build.image and not evidence.build.executable
         cures = False if is_same else _cures(evidence, bug, case)
         if cures is None:

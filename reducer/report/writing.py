@@ -88,7 +88,7 @@ def write_report(result: Result, lab: Lab, studies: Studies) -> str:
 
 
 def _name_culprit(bug: Bug, cures: list[Row]) -> tuple[str, tuple[str, ...]]:
-    """With the reasons.  Those were found on the input, so they must answer to the experiments on the result."""
+    """With the reasons.  Those are about the input, and experiments on the result may belie them."""
     excuses = " and ".join(row.label for row in cures if row.label in _EXCUSING_FLAGS)
     if not excuses or stage_of(bug) is not Stage.RUNNING:
         return _CULPRITS[bug.blame], bug.reasons

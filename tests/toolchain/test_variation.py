@@ -1,4 +1,3 @@
-
 from interestingness.compilers.gcc.find import find_toolchain
 from interestingness.compilers.host import calls, guards
 from interestingness.compilers.host.variation import Host, _order_arguments

@@ -168,6 +168,7 @@ class Toolchain(ABC):
             cautions.append(add(Meaning.FREE_CHOICE, *_EXACT_MATH, "-ffp-contract=off"))
         if _find_level(case) == "-O0":
             return cautions
+        no_analysis = add(Meaning.DOUBT, "-fno-tree-pta")
         no_overlap = (
             "dummy arguments that may overlap" if case.language is Language.FORTRAN else "no `restrict`"
         )
@@ -175,11 +176,11 @@ class Toolchain(ABC):
             *cautions,
             add(Meaning.FREE_CHOICE, "-ffp-contract=off"),
             add(Meaning.BROKEN_RULE, "-fno-strict-aliasing"),
-            Caution(no_overlap, variants.without_restrict(case), Meaning.BROKEN_RULE),
+            Caution(no_overlap, variants.without_restrict(case), Meaning.BROKEN_RULE, no_analysis.case),
             # UBSan has seen no overflow, if the host could run the program.
             add(Meaning.DOUBT, "-fwrapv", "-fwrapv-pointer"),
             # These two forget what the program promised about its pointers' objects and alignment.
-            add(Meaning.DOUBT, "-fno-tree-pta"),
+            no_analysis,
             add(Meaning.DOUBT, "-fno-tree-bit-ccp"),
             add(Meaning.DOUBT, "-fno-builtin"),
         ]

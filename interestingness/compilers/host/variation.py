@@ -56,7 +56,7 @@ class Host:
             yield "its result on the host changes with the addresses of its objects, or from run to run"
         if may_fuse and _has_fma():
             fused = self.run(case, ["-O2", "-mfma", "-ffp-contract=fast"])
-            if fused not in (None, usual) and self.run(case, ["-O2"]) == usual:
+            if fused not in (None, usual) and self.run(case, ["-O2", "-mfma"]) == usual:
                 yield "its result on the host changes when a multiplication and an addition are fused"
         if case.model is Model.OPENMP and changes(environment=_MORE_THREADS):
             yield "its result on the host changes with the number of threads"

@@ -1,1 +1,0 @@
-int main (int n, char **v) { __builtin_printf ("%d %s\n", n, v[0]); }

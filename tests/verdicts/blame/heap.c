@@ -1,1 +1,0 @@
-int main (void) { int *volatile p = __builtin_malloc (8); __builtin_printf ("%d\n", p[1]); }

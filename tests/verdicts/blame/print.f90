@@ -1,5 +1,0 @@
-program p
-  !$acc serial
-  print *, 42
-  !$acc end serial
-end
