@@ -6,11 +6,11 @@ from dataclasses import replace
 from interestingness.core.case import Case, Language
 from interestingness.source import tree
 from interestingness.source.directives import syntax
-from interestingness.source.directives.constructs import Construct, around, constructs_of, program_of
-from interestingness.source.directives.program import Effect
+from interestingness.source.directives.constructs import Construct, around, constructs_of, usage_of
 from interestingness.source.directives.syntax import Directive
 from interestingness.source.fortran.source import source_of
 from interestingness.source.fortran.types import declaration_of, is_plain
+from interestingness.source.usage import Effect
 
 _Change = tuple[int, int, str]
 _RESTRICT = ("restrict", "__restrict", "__restrict__")
@@ -79,7 +79,7 @@ def has_optional_threads(case: Case) -> bool:
 def _counts_itself(case: Case, fork: Construct) -> bool:
     """Whether it updates a reduction's variable, or any atomically, outside the loops that it shares out."""
     summed = fork.directive.variables(frozenset({"reduction"}))
-    for access in program_of(case).accesses(*fork.body):
+    for access in usage_of(case).accesses(*fork.body):
         inner = [each for each in around(constructs_of(case), access.position) if each.start > fork.start]
         is_shared_out = any(
             each.loop and not each.directive.clause("seq", "worker", "vector") for each in inner
