@@ -53,7 +53,7 @@ def test_each_layer_imports_only_those_below_it():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    imports = {module: others for module, others in list_imports().items() if ".interpreter" not in module}
+    imports = list_imports()
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) >= len(imports)
 
 

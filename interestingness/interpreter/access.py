@@ -23,7 +23,9 @@ def _look_up(strand: Strand, lane: int, address: int) -> Segment | None:
     if LOCAL <= address < _LOCAL_END:
         return warp.stacks[lane].get(page) if address < LOCAL + strand.top else None
     if SHARED <= address < LOCAL:
-        return warp.team.pages.get(page) or warp.grid.image.make_shared(warp.team, page)
+        return warp.team.pages.get(page) or warp.grid.image.make_shared(
+            warp.team.pages, page, warp.grid.dynamic_shared
+        )
     return warp.grid.memory.pages.get(page)
 
 

@@ -5,10 +5,9 @@ from typing import Any
 
 from interestingness.interpreter.control import translate_ending
 from interestingness.interpreter.journal import refuse
-from interestingness.interpreter.operands import Assignment
-from interestingness.interpreter.routine import ENDS_BLOCK, Block
+from interestingness.interpreter.routine import ENDS_BLOCK
 from interestingness.interpreter.special import is_special, read_special
-from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.threads import Assignment, Block, Strand
 from interestingness.interpreter.translate import translate
 from interestingness.interpreter.values import unset_register
 
@@ -22,10 +21,10 @@ def prepare(block: Block) -> None:
         translate_ending(block, instruction, scope)
         if instruction.opcode in ENDS_BLOCK
         else translate(instruction, scope)
-        for _, instruction, scope in block.items
+        for _, instruction, scope in block.source.items
     ]
     steps = [translation.step for translation in block.translations]
-    if block.items[-1][1].opcode not in ENDS_BLOCK:
+    if block.source.items[-1][1].opcode not in ENDS_BLOCK:
         following = block.following
         steps.append(lambda registers, strand: following)
     block.cost = len(steps) + 2
@@ -37,7 +36,7 @@ def supply(strand: Strand, missing: KeyError) -> None:
     (key,) = missing.args
     if type(key) is not str or key in strand.registers:
         raise missing
-    routine, symbols = strand.code
+    routine, _, symbols = strand.code
     grid = strand.warp.grid
     if key in routine.widths:
         value = strand.registers[key] = unset_register(key, routine.widths[key])

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from interestingness.interpreter import races
 from interestingness.interpreter.arithmetic import operations
 from interestingness.interpreter.findings import Severity
+from interestingness.interpreter.history import Clock
 from interestingness.interpreter.journal import originate
 from interestingness.interpreter.mnemonic import Mnemonic, width
-from interestingness.interpreter.operands import Emitter, Source, Step, fetch
+from interestingness.interpreter.operands import Emitter, fetch
 from interestingness.interpreter.operation import Spread, Unsupported, apply_to_lane, formula
-from interestingness.interpreter.routine import Block
-from interestingness.interpreter.threads import Clock, Strand, Team, Warp
+from interestingness.interpreter.threads import Block, Source, Step, Strand, Team, Warp
 from interestingness.interpreter.tracing import record_results
 from interestingness.interpreter.values import (
     WARP_SIZE,

@@ -6,16 +6,14 @@ from typing import NoReturn
 from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter import collective, runtime
 from interestingness.interpreter.findings import CannotJudge, Severity
-from interestingness.interpreter.image import Linked
 from interestingness.interpreter.journal import refuse
-from interestingness.interpreter.operands import Emitter, Source, Step, fetch, literal
+from interestingness.interpreter.literals import literal
+from interestingness.interpreter.operands import Emitter, fetch
 from interestingness.interpreter.operation import Unsupported, apply, extract
-from interestingness.interpreter.routine import Block
 from interestingness.interpreter.scope import Binding, Scope
-from interestingness.interpreter.threads import Caller, Strand
+from interestingness.interpreter.threads import Block, Caller, Linked, Source, Step, Strand, Translation
 from interestingness.interpreter.translate import (
     MALFORMED,
-    Translation,
     failing_step,
     find_guard,
     is_in_doubt,
@@ -75,10 +73,10 @@ def _unguarded(emit: Emitter, block: Block, instruction: Instruction, scope: Sco
 
 
 def _targets(block: Block, instruction: Instruction, scope: Scope) -> list[Block]:
-    targets = block.routine.branch_targets(instruction, scope)
+    targets = block.source.routine.branch_targets(instruction, scope)
     if None in targets:
         refuse(f"`{instruction}` names an unknown label")
-    return [block.routine.blocks[target] for target in targets if target is not None]
+    return [block.siblings[target] for target in targets if target is not None]
 
 
 def _part(strand: Strand, mask: int, block: Block, promised_uniform: bool = False) -> None:
@@ -179,7 +177,7 @@ def _call(emit: Emitter, *operands: Operand) -> Step:
     def step(registers: Registers, strand: Strand) -> Block:
         values = [registers[each] if type(each) is str else each for each in sources]
         grid, address = strand.warp.grid, registers[key]
-        code = grid.image.function_at(address if type(address) is int else _agree(strand, address, "a call"))
+        code = grid.function_at(address if type(address) is int else _agree(strand, address, "a call"))
         grid.journal.work += _CALL_WORK
         if not isinstance(code, Linked):
             result = runtime.call(strand, code, values)

@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from interestingness.core.outcome import Ending
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.journal import refuse, running
+from interestingness.interpreter.literals import literal
 from interestingness.interpreter.memory import (
     PAGE_BITS,
     SHARED,
     WINDOWS,
     Memory,
+    Pages,
     Segment,
     map_segment,
     to_generic,
 )
-from interestingness.interpreter.operands import literal
-from interestingness.interpreter.routine import Routine, routines
-from interestingness.interpreter.threads import Team
-from interestingness.interpreter.values import Registers, ones
+from interestingness.interpreter.routine import Routine
+from interestingness.interpreter.values import ones
 from interestingness.ptx.parser import IDENTIFIER, parse_number, split_list
 from interestingness.ptx.syntax import TYPE_SIZES, Directive, Function, Module, Variable
 
@@ -31,12 +30,6 @@ _POINTER = re.compile(
 _LARGEST_SHARED = 1 << 20
 
 Definition = Function | Variable
-
-
-class Linked(NamedTuple):
-    routine: Routine
-    symbols: Registers
-    """The addresses that it has needed so far; each activation's registers start from these."""
 
 
 def _declarations(module: Module) -> list[Definition]:
@@ -89,7 +82,7 @@ class Image:
                 self._exported |= _exports(module)[strength]
         self._addresses: dict[tuple[Module, str, int], int] = {}
         """The parser shares declarations that are spelt alike, so identity alone does not tell them apart."""
-        self._functions: dict[int, Linked | str | tuple[Module, Function]] = {}
+        self._functions: dict[int, str | tuple[Module, Function]] = {}
         self._system_calls: dict[str, int] = {}
         self._shared: dict[int, tuple[str, int, int | None]] = {}
         self._dynamic_shared = 0
@@ -136,28 +129,21 @@ class Image:
                 self._uninitialised.clear()
         return self._addresses[key]
 
-    def function_at(self, address: int) -> Linked | str:
+    def function_at(self, address: int) -> tuple[Module, Function] | str:
         """A function to run, or the name of a system call."""
         found = self._functions.get(address)
-        if isinstance(found, tuple) and not isinstance(found, Linked):
-            module, function = found
-            known = routines(module)
-            if function.name not in known:
-                known[function.name] = Routine(module, function)
-            found = self._functions[address] = Linked(known[function.name], {})
         if not found:
             message = f"a call to {address:#x}, where there is no function"
             running.journal.stop("bad-call", message, Ending.FAULT, "CUDA_ERROR_INVALID_PC")
         return found
 
-    def make_shared(self, team: Team, page: int) -> Segment | None:
+    def make_shared(self, pages: Pages, page: int, dynamic_size: int) -> Segment | None:
+        """Give a thread block its copy of the shared variable that lies in a page, if one does."""
         if page not in self._shared:
             return None
         name, address, size = self._shared[page]
-        segment = Segment(
-            name, "shared", SHARED + address, team.grid.dynamic_shared if size is None else size
-        )
-        map_segment(team.pages, segment)
+        segment = Segment(name, "shared", SHARED + address, dynamic_size if size is None else size)
+        map_segment(pages, segment)
         return segment
 
     def _add_function(self, function: str | tuple[Module, Function]) -> int:

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from interestingness.core.machine import Dimensions
 from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
-from interestingness.interpreter.image import Image, Linked
+from interestingness.interpreter.image import Image
 from interestingness.interpreter.journal import Journal, Site, refuse, running
 from interestingness.interpreter.memory import PAGE_BITS, Memory, Segment, to_generic
 from interestingness.interpreter.operation import NOT_PLAIN
 from interestingness.interpreter.scheduler import Scheduler
 from interestingness.interpreter.special import DEVICE_ATTRIBUTES, KERNEL_ATTRIBUTES
-from interestingness.interpreter.threads import Grid
+from interestingness.interpreter.threads import Grid, Linked
 from interestingness.interpreter.trace import Trace
 from interestingness.interpreter.translate import MALFORMED
 from interestingness.ptx.parser import PtxSyntaxError, parse
@@ -37,6 +37,7 @@ class Interpreter:
         self._budget, self._traces = budget, follow is not None
         self._journal, self._memory = Journal(), Memory(layout)
         self._images: list[Image] = []
+        self._linked: dict[Image, dict[int, Linked | str]] = {}
         self._serves_program = False
         self._kernel: Site | None = None
         self.trace = Trace(steps={thread: [] for thread in follow or ()})
@@ -119,9 +120,12 @@ class Interpreter:
             raise Stopped(Ending.FAULT, _INVALID_VALUE)
         running.journal, self._kernel = self._journal, Site(module, kernel, function.start)
         converges, redundant = _architecture(module) < 70, "__nvptx_uni" in module.text
-        run = Grid(self._journal, self._memory, loaded, grid, block, shared, converges, redundant, trace)
+        linked = self._linked.setdefault(loaded, {})
+        run = Grid(
+            self._journal, self._memory, loaded, linked, grid, block, shared, converges, redundant, trace
+        )
         try:
-            code = loaded.function_at(loaded.address(module, function))
+            code = run.function_at(loaded.address(module, function))
             assert isinstance(code, Linked)
             Scheduler(run, code, values, self._budget).run()
         except Stopped as stop:

@@ -1,55 +1,23 @@
 """Turns the operands of one instruction into keys and constants, and operations on them into steps."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from interestingness.interpreter.formats import DOUBLE, FORMATS, SINGLE
 from interestingness.interpreter.journal import refuse
+from interestingness.interpreter.literals import literal
 from interestingness.interpreter.mnemonic import width
 from interestingness.interpreter.operation import Operation, Spread, Unsupported, apply, formula
 from interestingness.interpreter.scope import COMPONENTS, Binding, Scope
+from interestingness.interpreter.threads import Assignment, Source, Step, Strand
 from interestingness.interpreter.values import WARP_SIZE, Registers, Value, ones
 from interestingness.ptx.syntax import Group, Name, Number, Offset, Operand
 
-if TYPE_CHECKING:
-    from interestingness.interpreter.threads import Strand
-
-Source = str | int
-"""The key of a register, or a constant."""
-Step = Callable[[Registers, "Strand"], Any]
-"""Raises KeyError, before it has any effect, for a register that has no value yet."""
 SINK = "_"
-
-
-class Assignment(NamedTuple):
-    """A step that is simple enough to be written in line."""
-
-    target: str
-    expression: str
-    sources: tuple[Source, ...]
 
 
 def fetch(registers: Registers, source: Source) -> Value:
     return registers[source] if type(source) is str else source
-
-
-def literal(number: Number, kind: str) -> int:
-    """The bits of a number as an operand of this type."""
-    value, prefix = number.value, number.text.lstrip("+- ")[:2].lower()
-    given = {"0f": SINGLE, "0d": DOUBLE}.get(prefix)
-    if kind == "pred":
-        return int(bool(value))
-    wanted = FORMATS.get(kind)
-    if isinstance(value, float):
-        return (wanted or (DOUBLE if width(kind) == 64 else SINGLE)).encode(value)
-    if wanted and given and given is not wanted:
-        return wanted.sign - 1 if given.is_nan(value) else wanted.encode(given.decode(value))
-    if wanted and not given and wanted.bits > 16:
-        return wanted.round((value, 1), "rn")
-    return value & ones(width(kind))
 
 
 @lru_cache(maxsize=1 << 12)

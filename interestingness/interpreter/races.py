@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 
 from interestingness.interpreter.findings import Severity
+from interestingness.interpreter.history import Access, Clock, History, Release
 from interestingness.interpreter.journal import Site
 from interestingness.interpreter.memory import Segment
-from interestingness.interpreter.routine import Block
-from interestingness.interpreter.threads import Clock, Strand, Warp
+from interestingness.interpreter.threads import Strand, Warp
 
 _MOST_ACCESSES = 6
 """Remembered for one word."""
@@ -20,36 +20,7 @@ SUBWORD = ("__atomic_", "__sync_", "libat_")
 """The functions of libgcc and libatomic that change a byte by a compare-and-swap of its whole word."""
 _RUNTIME = ("gomp_", "GOMP_", "omp_", "_gfortran", *SUBWORD)
 
-Access = tuple[Warp, int, int, int, bool, Block, int]
-"""Who, at what time, which lanes, which bytes of the word, whether it wrote, and where."""
-
-
-Release = tuple[Clock, Warp, int, int]
-"""What a warp knew, the warp, its time, and those of its lanes that have taken part."""
-_NOBODY = -1
 _QUICK_WORK, _WORK = 4, 12
-
-
-class History:
-    """The accesses to one grid's global memory or one thread block's shared memory, by word.
-
-    Most words are only ever touched by one thread, their owner.  For those it is enough to keep the last load
-    and the last store, which can be done for a whole warp at once.
-    """
-
-    def __init__(self) -> None:
-        self.owners: dict[int, int] = {}
-        self.loads: dict[int, Access] = {}
-        self.stores: dict[int, Access] = {}
-        self.shared: dict[int, list[Access]] = {}
-        self.releases: dict[int, Release] = {}
-
-    def share(self, word: int) -> list[Access]:
-        if word not in self.shared:
-            lanes, self.owners[word] = self.owners.get(word, 0) & 0xFFFFFFFF, _NOBODY
-            lasts = (self.loads.pop(word, None), self.stores.pop(word, None))
-            self.shared[word] = [(last[0], last[1], lanes, *last[3:]) for last in lasts if last]
-        return self.shared[word]
 
 
 def _history(warp: Warp, segment: Segment) -> History:
@@ -82,9 +53,9 @@ def is_runtime(site: Site) -> bool:
     return site.function.startswith(_RUNTIME)
 
 
-def _is_ordered(warp: Warp, lanes: int, earlier: Warp, time: int, earlier_lanes: int, wrote: bool) -> bool:
-    if earlier is not warp:
-        return time <= warp.clock.get(earlier.first_thread, 0)
+def _is_ordered(warp: Warp, lanes: int, earlier: int, time: int, earlier_lanes: int, wrote: bool) -> bool:
+    if earlier != warp.first_thread:
+        return time <= warp.clock.get(earlier, 0)
     both = lanes | earlier_lanes
     if not both & both - 1 or (wrote and both == earlier_lanes):
         return True
@@ -108,7 +79,8 @@ def note_each(
             not history.releases or changes or _are_own(history, warp, lanes.indices, addresses)
         ):
             wrote = bool(changes and True in changes)
-            access = (warp, warp.time, 0, (1 << size) - 1 << start & 15, wrote, strand.block, strand.at)
+            span = (1 << size) - 1 << start & 15
+            access = (warp.first_thread, warp.time, 0, span, wrote, strand.block.source, strand.at)
             (history.stores if wrote else history.loads).update(zip(words, repeat(access)))
             return
     for lane, address, change in zip(lanes.indices, addresses, changes or repeat(None), strict=False):
@@ -122,7 +94,7 @@ def note(strand: Strand, lanes: int, segment: Segment, address: int, size: int, 
     if change is None and address in history.releases:
         _acquire(warp, lanes, history.releases[address])
     span = (1 << size) - 1 << (address & 3) & 15
-    access = (warp, warp.time, lanes, span, bool(change), strand.block, strand.at)
+    access = (warp.first_thread, warp.time, lanes, span, bool(change), strand.block.source, strand.at)
     owner = warp.first_thread << 32 | lanes if warp.grid.redundant or not lanes & lanes - 1 else None
     for word in (address, address + 4) if size > 4 else (address & ~3,):
         if owner and history.owners.setdefault(word, owner) == owner:
@@ -140,18 +112,18 @@ def _compare(
 
     A store of the value that is there already makes the store that put it there harmless.
     """
-    warp, now, lanes, span = access[:4]
+    own, now, lanes, span = access[:4]
     kept = [access]
     for earlier in earlier_ones:
         other, time, other_lanes, other_span, wrote, block, at = earlier
         if not span & other_span:
             kept.append(earlier)
         elif not (wrote or change):
-            if other is not warp or (other_lanes | lanes != lanes and time != now):
+            if other != own or (other_lanes | lanes != lanes and time != now):
                 kept.append(earlier)
             elif other_lanes | lanes != lanes:
-                kept[0] = (warp, time, kept[0][2] | other_lanes, *access[3:])
-        elif _is_ordered(warp, lanes, other, time, other_lanes, wrote):
+                kept[0] = (own, time, kept[0][2] | other_lanes, *access[3:])
+        elif _is_ordered(strand.warp, lanes, other, time, other_lanes, wrote):
             if not change or other_span & ~span:
                 kept.append(earlier)
         elif change is not False:
@@ -174,12 +146,12 @@ def _report(strand: Strand, segment: Segment, earlier: Site, wrote: bool, writes
 
 def _acquire(warp: Warp, lanes: int, release: Release) -> None:
     clock, other, time, other_lanes = release
-    if other is warp:
+    if other == warp.first_thread:
         if other_lanes != lanes:
             warp.meet(other_lanes | lanes)
-    elif warp.clock.get(other.first_thread, 0) < time:
+    elif warp.clock.get(other, 0) < time:
         warp.grid.journal.work += len(clock) // 4
-        warp.clock = join((clock, warp.clock, {other.first_thread: time}))
+        warp.clock = join((clock, warp.clock, {other: time}))
 
 
 def synchronise(warp: Warp, lanes: int, segment: Segment, address: int, writes: bool) -> bool:
@@ -190,9 +162,10 @@ def synchronise(warp: Warp, lanes: int, segment: Segment, address: int, writes: 
     if last := releases.get(address):
         contended = not _is_ordered(warp, lanes, *last[1:], False)
         _acquire(warp, lanes, last)
-        lanes |= last[3] if last[1] is warp else 0
+        if last[1] == warp.first_thread:
+            lanes |= last[3]
     if writes:
-        releases[address] = (warp.clock, warp, warp.time, lanes)
+        releases[address] = (warp.clock, warp.first_thread, warp.time, lanes)
         warp.time += 1
     return contended
 
@@ -200,7 +173,7 @@ def synchronise(warp: Warp, lanes: int, segment: Segment, address: int, writes: 
 def _are_own(history: History, warp: Warp, lanes: list[int], addresses: Sequence[int]) -> bool:
     """Whether no other thread has synchronised through a lane's address."""
     for lane, last in zip(lanes, map(history.releases.get, addresses), strict=True):
-        if last and (last[1] is not warp or last[3] != 1 << lane):
+        if last and (last[1] != warp.first_thread or last[3] != 1 << lane):
             return False
     return True
 
@@ -211,7 +184,7 @@ def synchronise_alone(strand: Strand, segment: Segment, addresses: Sequence[int]
     history = _history(warp, segment)
     if len(set(addresses)) < len(addresses) or not _are_own(history, warp, lanes, addresses):
         return False
-    releases = [(warp.clock, warp, warp.time, 1 << lane) for lane in lanes]
+    releases = [(warp.clock, warp.first_thread, warp.time, 1 << lane) for lane in lanes]
     history.releases.update(zip(addresses, releases, strict=True))
     warp.time += 1
     return True

@@ -1,9 +1,8 @@
-"""A function as basic blocks.  It is cut up when first called, and a block translated when first reached."""
+"""A function's control-flow graph: its basic blocks, and the order in which to run them."""
 
 from __future__ import annotations
 
-from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 from interestingness.interpreter.journal import Site
 from interestingness.interpreter.scope import Scope
@@ -19,55 +18,29 @@ from interestingness.ptx.syntax import (
     Variable,
 )
 
-if TYPE_CHECKING:
-    from interestingness.interpreter.operands import Step
-    from interestingness.interpreter.translate import Translation
-
 ENDS_BLOCK = frozenset(
     {"bra", "brx", "call", "ret", "exit", "trap", "brkpt", "bar", "barrier", "shfl", "vote", "match", "redux"}
 )
 _NEVER_FALLS_THROUGH = frozenset({"bra", "brx", "ret", "exit", "trap", "brkpt"})
 
 
-class Block:
-    __slots__ = (
-        "cost",
-        "index",
-        "items",
-        "plain",
-        "rank",
-        "routine",
-        "runs",
-        "steps",
-        "traced",
-        "translations",
-    )
+class BasicBlock:
+    __slots__ = ("index", "items", "rank", "routine")
 
     def __init__(self, routine: Routine, index: int) -> None:
         self.routine, self.index = routine, index
         self.items: list[tuple[int, Instruction, Scope]] = []
         """Each instruction with its position.  Only the last may be one that `ENDS_BLOCK`."""
-        self.translations: list[Translation] = []
-        self.plain: list[tuple[int, Step]] = []
-        """A numbered step for each instruction, then one that gives the next block if the last does not."""
-        self.steps: list[tuple[int, Step]] = []
-        """The same, or one step that does the work of all."""
-        self.traced: list[tuple[int, Step]] | None = None
-        self.cost = self.runs = 0
         self.rank = -1
-
-    @property
-    def following(self) -> Block:
-        return self.routine.blocks[self.index + 1]
 
     def locate(self, at: int) -> Site:
         function = self.routine.function
         position = self.items[min(at, len(self.items) - 1)][0] if self.items else function.start
         return Site(self.routine.module, function.name, position)
 
-    def ending(self) -> Block:
-        """The last instruction by itself, for lanes that must carry it out apart from the others."""
-        block = Block(self.routine, self.index)
+    def ending(self) -> BasicBlock:
+        """The last instruction by itself."""
+        block = BasicBlock(self.routine, self.index)
         block.items, block.rank = self.items[-1:], self.find_rank()
         return block
 
@@ -85,7 +58,7 @@ class Routine:
         self.locals: list[tuple[str, Variable]] = []
         self.statics: dict[str, Variable] = {}
         self.tables: dict[str, list[str]] = {}
-        self.blocks = [Block(self, 0)]
+        self.blocks = [BasicBlock(self, 0)]
         scope = Scope(None, self.widths)
         for variable in (*function.results, *function.parameters):
             scope.declare(variable)
@@ -100,7 +73,7 @@ class Routine:
             if type(node) is Instruction:
                 items.append((start, node, scope))
                 if node.opcode in ENDS_BLOCK:
-                    blocks.append(Block(self, len(blocks)))
+                    blocks.append(BasicBlock(self, len(blocks)))
                     items = blocks[-1].items
             elif type(node) is Declaration:
                 for variable in node.variables:
@@ -111,7 +84,7 @@ class Routine:
                         self.statics[scope.key(variable.name, variable)] = variable
             elif type(node) is Label:
                 if items:
-                    blocks.append(Block(self, len(blocks)))
+                    blocks.append(BasicBlock(self, len(blocks)))
                     items = blocks[-1].items
                 label = node.name
                 scope.labels[label] = len(blocks) - 1
@@ -120,7 +93,7 @@ class Routine:
             elif node.name == "branchtargets":  # type: ignore[union-attr]
                 self.tables[label] = [name.strip() for name in node.arguments.split(",")]  # type: ignore[union-attr]
         items.append((self.function.end - 1, Instruction("ret", (), ()), scope))
-        blocks.append(Block(self, len(blocks)))
+        blocks.append(BasicBlock(self, len(blocks)))
 
     @staticmethod
     def align(variable: Variable) -> int:
@@ -204,9 +177,3 @@ def _postorder(successors: list[list[int]]) -> list[int]:
         else:
             order.append(stack.pop()[0])
     return order
-
-
-@lru_cache(maxsize=64)
-def routines(module: Module) -> dict[str, Routine]:
-    """Those of a module that have been called so far, in any run."""
-    return {}

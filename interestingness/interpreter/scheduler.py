@@ -8,9 +8,8 @@ from interestingness.interpreter.blocks import HOT, compile_block, prepare, supp
 from interestingness.interpreter.collective import Arrival
 from interestingness.interpreter.control import Undecided
 from interestingness.interpreter.findings import CannotJudge
-from interestingness.interpreter.image import Linked
 from interestingness.interpreter.speculation import take_doubtful_branch
-from interestingness.interpreter.threads import Caller, Grid, Strand, Team, Warp
+from interestingness.interpreter.threads import Caller, Grid, Linked, Strand, Team, Warp
 from interestingness.interpreter.tracing import traced_steps
 from interestingness.interpreter.values import lane_set
 
@@ -164,9 +163,7 @@ class Scheduler:
         return state
 
     def _check_way_out(self, strand: Strand) -> None:
-        if (
-            strand.warp.overruns >= _PATIENCE // 2
-            and strand.block.index not in strand.block.routine.can_leave
-        ):
+        block = strand.block.source
+        if strand.warp.overruns >= _PATIENCE // 2 and block.index not in block.routine.can_leave:
             strand.at = 0
             self._journal.stop("endless-loop", "no path leads out of this loop", Ending.HANG)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from interestingness.interpreter.blocks import prepare, supply
 from interestingness.interpreter.operation import apply, formula, select
-from interestingness.interpreter.routine import ENDS_BLOCK, Block
-from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.routine import ENDS_BLOCK
+from interestingness.interpreter.threads import Block, Strand
 from interestingness.interpreter.values import Registers, Value, unset_register
 
 _MOST_BLOCKS = 16
@@ -35,27 +35,31 @@ def take_doubtful_branch(
 def _only_computes(block: Block) -> bool:
     if not block.steps:
         prepare(block)
-    last = block.items[-1][1]
+    last = block.source.items[-1][1]
     if last.opcode in ENDS_BLOCK and last.opcode != "bra":
         return False
     return all(
         translation.is_pure and instruction.opcode not in ("div", "rem")
-        for translation, (_, instruction, _) in zip(block.translations, block.items, strict=True)
+        for translation, (_, instruction, _) in zip(block.translations, block.source.items, strict=True)
         if instruction.opcode != "bra"
     )
 
 
+def _rank(block: Block) -> int:
+    return block.source.find_rank()
+
+
 def _find_meeting(start: Block, *ways: Block) -> Block | None:
-    routine, pending = start.routine, set(ways)
+    pending = set(ways)
     for _ in range(_MOST_BLOCKS):
-        block = min(pending, key=Block.find_rank)
+        block = min(pending, key=_rank)
         pending.remove(block)
         if not pending:
             return block
-        following = {routine.blocks[index] for index in routine.successors[block.index]}
-        if not (following and _only_computes(block)) or block.rank <= start.find_rank():
+        following = set(block.successors)
+        if not (following and _only_computes(block)) or _rank(block) <= _rank(start):
             return None
-        if any(each.rank <= block.rank for each in following):
+        if any(_rank(each) <= _rank(block) for each in following):
             return None
         pending |= following
     return None
@@ -78,7 +82,7 @@ def _take(strand: Strand, registers: Registers, block: Block, meeting: Block) ->
     while block is not meeting:
         strand.block, strand.registers = block, registers
         strand.warp.grid.journal.work += 20 + block.cost
-        branches = block.items[-1][1].opcode == "bra"
+        branches = block.source.items[-1][1].opcode == "bra"
         for strand.at, step in block.plain[:-1]:
             while True:
                 try:
@@ -86,8 +90,8 @@ def _take(strand: Strand, registers: Registers, block: Block, meeting: Block) ->
                     break
                 except KeyError as error:
                     supply(strand, error)
-        routine, guard = block.routine, block.translations[-1].guard
-        target, *others = (routine.blocks[index] for index in routine.successors[block.index])
+        guard = block.translations[-1].guard
+        target, *others = block.successors
         if branches and guard and others:
             if guard[0] not in registers:
                 supply(strand, KeyError(guard[0]))

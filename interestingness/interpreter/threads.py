@@ -1,4 +1,4 @@
-"""The state of a launch.
+"""The state of a launch: its threads, and the blocks of translated code that they stand in.
 
 A warp runs in lockstep, as GCC's code expects.  Where its lanes part, each *strand* takes a copy of the
 registers; strands that reach the same block through the same calls are merged again.
@@ -7,13 +7,19 @@ registers; strands that reach the same block through the same calls are merged a
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from interestingness.core.machine import Dimensions
+from interestingness.interpreter.history import Clock, History
+from interestingness.interpreter.image import Image
 from interestingness.interpreter.journal import Journal, Site
 from interestingness.interpreter.memory import LOCAL, Memory, Pages, Segment, map_segment, place
+from interestingness.interpreter.routine import BasicBlock, Routine
+from interestingness.interpreter.trace import Trace
 from interestingness.interpreter.values import (
     WARP_SIZE,
     LaneSet,
@@ -23,15 +29,97 @@ from interestingness.interpreter.values import (
     ones,
     unset_register,
 )
+from interestingness.ptx.syntax import Function, Module
 
-if TYPE_CHECKING:
-    from interestingness.interpreter.image import Image, Linked
-    from interestingness.interpreter.races import History
-    from interestingness.interpreter.routine import Block
-    from interestingness.interpreter.trace import Trace
+Source = str | int
+"""The key of a register, or a constant."""
+Step = Callable[[Registers, "Strand"], Any]
+"""Carries out an instruction.  Raises KeyError, before any effect, for a register with no value yet."""
 
-Clock = dict[int, int]
-"""For each warp, the last of its times that is known to be past.  Never changed."""
+
+class Assignment(NamedTuple):
+    """A step that is simple enough to be written in line."""
+
+    target: str
+    expression: str
+    sources: tuple[Source, ...]
+
+
+class Translation(NamedTuple):
+    step: Step
+    assignments: Sequence[Assignment] = ()
+    """The same as `step`, where the operands are plain.  Only the last may write a source of the others."""
+    guard: tuple[str, bool] | None = None
+    """The predicate's key, and whether it is negated."""
+    written: Sequence[str] = ()
+    address: Callable[[Registers, Strand], Value] | None = None
+    is_pure: bool = False
+
+
+class Block:
+    """A basic block with the steps that carry it out.  `blocks.prepare` makes them when first needed."""
+
+    __slots__ = (
+        "cost",
+        "following",
+        "plain",
+        "runs",
+        "siblings",
+        "source",
+        "steps",
+        "traced",
+        "translations",
+    )
+
+    def __init__(self, source: BasicBlock, siblings: list[Block]) -> None:
+        self.source = source
+        self.siblings = siblings
+        """All the blocks of its function, by index."""
+        self.following: Block
+        self.translations: list[Translation] = []
+        self.plain: list[tuple[int, Step]] = []
+        """A numbered step for each instruction, then one that gives the next block if the last does not."""
+        self.steps: list[tuple[int, Step]] = []
+        """The same, or one step that does the work of all."""
+        self.traced: list[tuple[int, Step]] | None = None
+        self.cost = self.runs = 0
+
+    @property
+    def successors(self) -> list[Block]:
+        return [self.siblings[index] for index in self.source.routine.successors[self.source.index]]
+
+    def ending(self) -> Block:
+        """The last instruction by itself, for lanes that must carry it out apart from the others."""
+        block = Block(self.source.ending(), self.siblings)
+        block.following = self.following
+        return block
+
+
+class Linked(NamedTuple):
+    """A function of an image, ready to be called."""
+
+    routine: Routine
+    entry: Block
+    symbols: Registers
+    """The addresses that it has needed so far; each activation's registers start from these."""
+
+
+@lru_cache(maxsize=64)
+def _entries(module: Module) -> dict[str, Block]:
+    """The first blocks of those functions of a module that have been called so far, in any run."""
+    return {}
+
+
+def _link(module: Module, function: Function) -> Linked:
+    entries = _entries(module)
+    if function.name not in entries:
+        blocks: list[Block] = []
+        blocks += [Block(source, blocks) for source in Routine(module, function).blocks]
+        for block, following in pairwise(blocks):
+            block.following = following
+        entries[function.name] = blocks[0]
+    entry = entries[function.name]
+    return Linked(entry.source.routine, entry, {})
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +127,8 @@ class Grid:
     journal: Journal
     memory: Memory
     image: Image
+    linked: dict[int, Linked | str]
+    """What `function_at` has found, in this launch and earlier ones of the image."""
     size: Dimensions
     block_size: Dimensions
     dynamic_shared: int
@@ -56,6 +146,13 @@ class Grid:
     @property
     def threads(self) -> int:
         return math.prod(self.size) * math.prod(self.block_size)
+
+    def function_at(self, address: int) -> Linked | str:
+        """A function to run, or the name of a system call."""
+        if address not in self.linked:
+            found = self.image.function_at(address)
+            self.linked[address] = found if isinstance(found, str) else _link(*found)
+        return self.linked[address]
 
 
 class Team:
@@ -125,7 +222,7 @@ class Caller:
             pending.append(caller)
             caller = caller.caller
         for each in reversed(pending):
-            each.path = path = (*path, each.block.find_rank())
+            each.path = path = (*path, each.block.source.find_rank())
         return path
 
 
@@ -143,18 +240,18 @@ class Strand:
         """What it is waiting for."""
 
     def locate(self) -> Site:
-        return self.block.locate(self.at)
+        return self.block.source.locate(self.at)
 
     def find_path(self) -> tuple[int, ...]:
         """The strand with the least path is furthest behind."""
-        rank = self.block.find_rank()
+        rank = self.block.source.find_rank()
         return (*self.caller.find_path(), rank) if self.caller else (rank,)
 
     def enter(self, code: Linked) -> Block:
         self.code, self.registers = code, code.symbols.copy()
         for key, variable in code.routine.locals:
             self.registers[key] = self.push(variable.name, variable.size, code.routine.align(variable))
-        return code.routine.blocks[0]
+        return code.entry
 
     def push(self, name: str, size: int, align: int) -> int:
         """Fresh local memory for each lane, until the function returns."""

@@ -1,9 +1,7 @@
 """Steps that also fill the trace.  Runs without one never come here."""
 
-from interestingness.interpreter.operands import Step
-from interestingness.interpreter.routine import ENDS_BLOCK, Block
-from interestingness.interpreter.threads import Strand
-from interestingness.interpreter.translate import Translation
+from interestingness.interpreter.routine import ENDS_BLOCK
+from interestingness.interpreter.threads import Block, Step, Strand, Translation
 from interestingness.interpreter.values import Registers, Value, in_lane, in_world, unset_bits
 
 _MOST_STEPS = 200_000
@@ -17,10 +15,10 @@ def traced_steps(block: Block) -> list[tuple[int, Step]]:
     steps = [
         (at, _traced(block, position, translation, instruction.opcode in ENDS_BLOCK))
         for at, ((position, instruction, _), translation) in enumerate(
-            zip(block.items, block.translations, strict=True)
+            zip(block.source.items, block.translations, strict=True)
         )
     ]
-    if block.items[-1][0] == block.routine.function.end - 1:
+    if block.source.items[-1][0] == block.source.routine.function.end - 1:
         steps.pop()  # The return that a closing brace implies is no statement.
     block.traced = steps + block.plain[len(steps) :]
     return block.traced
@@ -43,7 +41,7 @@ def record_results(strand: Strand) -> None:
 
 def _traced(block: Block, position: int, translation: Translation, ends: bool) -> Step:
     step, _, guard, written, locate, _ = translation
-    module = block.routine.module
+    module = block.source.routine.module
 
     def traced(registers: Registers, strand: Strand) -> object:
         warp = strand.warp

@@ -8,7 +8,7 @@ from interestingness.interpreter.arithmetic import operations
 from interestingness.interpreter.formats import FORMATS, SINGLE
 from interestingness.interpreter.memory import CONST, SHARED, WINDOW_SIZE, WINDOWS, to_generic
 from interestingness.interpreter.mnemonic import Mnemonic, is_float, width
-from interestingness.interpreter.operands import Emitter, Source, fetch
+from interestingness.interpreter.operands import Emitter, fetch
 from interestingness.interpreter.operation import (
     Operation,
     Spread,
@@ -20,7 +20,7 @@ from interestingness.interpreter.operation import (
 )
 from interestingness.interpreter.scope import Binding
 from interestingness.interpreter.special import is_special, read_special
-from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.threads import Source, Strand
 from interestingness.interpreter.values import Registers, Value, in_lane, ones, settle
 from interestingness.ptx.syntax import Address, Group, Name, Offset, Operand
 

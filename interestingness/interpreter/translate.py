@@ -2,18 +2,17 @@
 the same instruction with the same declarations, so a candidate pays only for what is new in it.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from interestingness.core.outcome import Stopped
 from interestingness.interpreter import transfer, video
 from interestingness.interpreter.arithmetic import operations
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.mnemonic import Mnemonic
-from interestingness.interpreter.operands import Assignment, Emitter, Step
+from interestingness.interpreter.operands import Emitter
 from interestingness.interpreter.operation import Unsupported, apply, select
 from interestingness.interpreter.scope import Binding, Scope
-from interestingness.interpreter.threads import Strand
+from interestingness.interpreter.threads import Step, Strand, Translation
 from interestingness.interpreter.values import (
     CARRY,
     Lanes,
@@ -31,17 +30,6 @@ MALFORMED = (Unsupported, ValueError, LookupError, TypeError, AttributeError, Sy
 _WITHOUT_EFFECT = frozenset({"prefetch", "prefetchu", "nanosleep", "pmevent"})
 _DIGITS = bytes.maketrans(b"\0\1", b"01")
 _MOST_CACHED = 1 << 16
-
-
-class Translation(NamedTuple):
-    step: Step
-    assignments: Sequence[Assignment] = ()
-    """The same as `step`, where the operands are plain.  Only the last may write a source of the others."""
-    guard: tuple[str, bool] | None = None
-    """The predicate's key, and whether it is negated."""
-    written: Sequence[str] = ()
-    address: Callable[[Registers, Strand], Value] | None = None
-    is_pure: bool = False
 
 
 _cache: dict[int, tuple[Instruction, list[tuple[str, Binding]], Translation]] = {}
