@@ -51,7 +51,7 @@ def _free(strand: Strand, _: int, address: int) -> int:
 
 
 def _fail_assertion(*_: object) -> int:
-    raise Stopped(Ending.FAULT, "CUDA_ERROR_ASSERT")
+    raise Stopped(Ending.ABORT)
 
 
 def _read_string(strand: Strand, lane: int, address: int, longest: float = math.inf) -> bytes:

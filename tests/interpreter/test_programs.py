@@ -7,6 +7,7 @@ import pytest
 from interestingness.compilers.build import Status
 from interestingness.compilers.gcc.find import find_toolchain
 from interestingness.core import process, text
+from interestingness.core.outcome import Ending, Outcome
 from interestingness.device.execution import run_kernel, run_main
 from interestingness.device.forwarding import run_offloaded
 from interestingness.inputs.loading import load
@@ -143,3 +144,18 @@ def test_a_kernel_from_nvcc(folder):
     machine, launch = Interpreter(), parse_launch("k<<<3, 64, 8>>>(u32[1] = 0, u32 = {0x40000000, 1})")
     outcome = run_kernel(machine, text.read(folder / "k.ptx"), launch, 0)
     assert (int.from_bytes(outcome.buffers[0], "little"), machine.findings) == (3 * 64 * (8 * 2 + 1), [])
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_an_assertion_that_fails_is_an_abort_as_on_a_gpu(folder):
+    source = """#include <assert.h>
+    extern "C" __global__ void k (int *out, int n) { assert (n < 4); *out = n; }"""
+    text.write(folder / "k.cu", source)
+    process.run(["nvcc", "-ptx", "k.cu"], folder, 60)
+
+    def run(n):
+        launch = parse_launch(f"k<<<1, 1>>>(u32[1] = 0, u32 = {n})")
+        return run_kernel(Interpreter(), text.read(folder / "k.ptx"), launch, 0)
+
+    assert run(3) == Outcome(Ending.EXIT, buffers=(b"\3\0\0\0",))
+    assert run(4) == Outcome(Ending.ABORT)
