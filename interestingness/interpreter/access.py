@@ -1,4 +1,4 @@
-"""Loads, stores and atomics, as a strand makes them.  Addresses here are generic."""
+"""Loads, stores and atomic operations at generic addresses, checked for bounds and races."""
 
 from collections.abc import Iterator, Sequence
 
@@ -23,9 +23,8 @@ def _look_up(strand: Strand, lane: int, address: int) -> Segment | None:
     if LOCAL <= address < _LOCAL_END:
         return warp.stacks[lane].get(page) if address < LOCAL + strand.top else None
     if SHARED <= address < LOCAL:
-        return warp.team.pages.get(page) or warp.grid.image.make_shared(
-            warp.team.pages, page, warp.grid.dynamic_shared
-        )
+        pages = warp.thread_block.pages
+        return pages.get(page) or warp.grid.image.make_shared(pages, page, warp.grid.dynamic_shared)
     return warp.grid.memory.pages.get(page)
 
 
@@ -102,11 +101,11 @@ def _load(strand: Strand, lane: int, mask: int, address: int, size: int, strong:
             races.note(strand, mask, segment, address, size, None)
     value = segment.load(address - segment.base, size)
     if type(value) is Vague and value.unset:
-        return _excuse(strand, segment, address, size, value)
+        return _ignore_rest_of_word(strand, segment, address, size, value)
     return value
 
 
-def _excuse(strand: Strand, segment: Segment, address: int, size: int, value: Vague) -> Value:
+def _ignore_rest_of_word(strand: Strand, segment: Segment, address: int, size: int, value: Vague) -> Value:
     """Some library functions load a whole word for the sake of part of it, and branch on the rest in ways
     that come to the same in the end.  Any value will do for that rest.
     """
@@ -133,7 +132,8 @@ def store(strand: Strand, address: Value, size: int, value: Value, strong: bool)
     if found and found[0].space != "const":
         segment, indices = found
         changes = segment.store_elements(indices, size, values)
-        warp.grid.memory.changes += True in changes
+        if True in changes:
+            warp.grid.memory.changes += 1
         races.note_each(strand, segment, addresses, size, changes)
         return
     fenced = warp.fenced
@@ -177,7 +177,8 @@ def update(strand: Strand, address: Value, operation: Operation, operands: list[
         segment, indices = found
         before = lanes.gather(segment.load_elements(indices, size))
         after = lanes.each(apply(operation, lanes, before, *operands))
-        warp.grid.memory.changes += True in segment.store_elements(indices, size, after)
+        if True in segment.store_elements(indices, size, after):
+            warp.grid.memory.changes += 1
         return before
     olds, changes = [], warp.grid.memory.changes
     for (lane, target), *given in zip(_by_lane(strand, address), *columns, strict=True):

@@ -1,4 +1,4 @@
-"""Makes blocks ready to run: at once from shared steps, and as one Python function when they prove hot."""
+"""Makes basic blocks ready to run: a step for each instruction, or one Python function if they are hot."""
 
 import re
 from typing import Any
@@ -7,7 +7,7 @@ from interestingness.interpreter.control import translate_ending
 from interestingness.interpreter.journal import refuse
 from interestingness.interpreter.routine import ENDS_BLOCK
 from interestingness.interpreter.special import is_special, read_special
-from interestingness.interpreter.threads import Assignment, Block, Strand
+from interestingness.interpreter.threads import Assignment, CodeBlock, Strand
 from interestingness.interpreter.translate import translate
 from interestingness.interpreter.values import unset_register
 
@@ -16,7 +16,7 @@ HOT = 400
 _OPERAND = re.compile(r"\b[a-e]\b")
 
 
-def prepare(block: Block) -> None:
+def prepare(block: CodeBlock) -> None:
     block.translations = [
         translate_ending(block, instruction, scope)
         if instruction.opcode in ENDS_BLOCK
@@ -59,7 +59,7 @@ def _spell(assignment: Assignment) -> str:
     return f"r[{assignment.target!r}] = {expression}"
 
 
-def compile_block(block: Block, strand: Strand) -> None:
+def compile_block(block: CodeBlock, strand: Strand) -> None:
     """Write in line the instructions whose operands are plain now.  If they cease to be, their steps run."""
     namespace: dict[str, Any] = {f"step{at}": step for at, step in block.plain}
     lines = ["def run(r, s):"]

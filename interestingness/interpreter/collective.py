@@ -13,7 +13,7 @@ from interestingness.interpreter.journal import originate
 from interestingness.interpreter.mnemonic import Mnemonic, width
 from interestingness.interpreter.operands import Emitter, fetch
 from interestingness.interpreter.operation import Spread, Unsupported, apply_to_lane, formula
-from interestingness.interpreter.threads import Block, Source, Step, Strand, Team, Warp
+from interestingness.interpreter.threads import CodeBlock, Source, Step, Strand, ThreadBlock, Warp
 from interestingness.interpreter.tracing import record_results
 from interestingness.interpreter.values import (
     WARP_SIZE,
@@ -82,7 +82,7 @@ def translate(emit: Emitter, instruction: Instruction) -> Step:
 def _meet(
     name: str, members: Source | None, exchange: Exchange, sources: list[Source], targets: list[str]
 ) -> Step:
-    def step(registers: Registers, strand: Strand) -> Block | None:
+    def step(registers: Registers, strand: Strand) -> CodeBlock | None:
         operands = [fetch(registers, source) for source in sources]
         warp, lanes = strand.warp, strand.lanes
         warp.grid.journal.work += _EXCHANGE_WORK
@@ -135,11 +135,11 @@ def _complete_meetings(warp: Warp) -> None:
             _resume(strand)
 
 
-Shape = tuple[Exchange, tuple[int, ...], tuple[str, ...]]
+TypedExchange = tuple[Exchange, tuple[int, ...], tuple[str, ...]]
 """With the widths of the results and the types of the operands."""
 
 
-def _shuffle(mnemonic: Mnemonic) -> Shape:
+def _shuffle(mnemonic: Mnemonic) -> TypedExchange:
     mode = mnemonic.need("up", "down", "bfly", "idx")
 
     def find_source(lane: int, b: int, c: int) -> int | None:
@@ -170,9 +170,9 @@ def _shuffle(mnemonic: Mnemonic) -> Shape:
 _PLACE_VOTE = formula("a|b<<c", ("b32", "pred", "u32"), 32, Spread.BITWISE)
 
 
-def _vote(mnemonic: Mnemonic) -> Shape:
+def _vote(mnemonic: Mnemonic) -> TypedExchange:
     mode = mnemonic.need("all", "any", "uni", "ballot")
-    verdicts = {
+    outcomes = {
         "all": "0 if a^b else 1",
         "any": "1 if a else 0",
         "uni": "0 if a and a^b else 1",
@@ -182,7 +182,7 @@ def _vote(mnemonic: Mnemonic) -> Shape:
         mode, Spread.EVERYWHERE
     )
     bits = 32 if mode == "ballot" else 1
-    verdict = formula(verdicts[mode], ("b32", "b32"), bits, spread)
+    outcome = formula(outcomes[mode], ("b32", "b32"), bits, spread)
 
     def exchange(lanes: LaneSet, predicate: Value) -> Sequence[Value]:
         ballot: Value = 0
@@ -191,12 +191,12 @@ def _vote(mnemonic: Mnemonic) -> Shape:
         else:
             for lane, each in zip(lanes.indices, lanes.each(predicate), strict=True):
                 ballot = apply_to_lane(_PLACE_VOTE, (ballot, each, lane))
-        return (apply_to_lane(verdict, (ballot, lanes.mask)),)
+        return (apply_to_lane(outcome, (ballot, lanes.mask)),)
 
     return exchange, (bits,), ("pred",)
 
 
-def _match(mnemonic: Mnemonic) -> Shape:
+def _match(mnemonic: Mnemonic) -> TypedExchange:
     mode = mnemonic.need("any", "all")
 
     def exchange(lanes: LaneSet, a: Value) -> Sequence[Value]:
@@ -216,12 +216,12 @@ def _fold(name: str, kind: str, values: Sequence[Value]) -> Value:
     return reduce(lambda a, b: apply_to_lane(operation, (a, b)), values)
 
 
-def _reduce(mnemonic: Mnemonic) -> Shape:
+def _reduce(mnemonic: Mnemonic) -> TypedExchange:
     (kind,), name = mnemonic.types, mnemonic.need("add", "min", "max", "and", "or", "xor")
     return (lambda lanes, a: (_fold(name, kind, lanes.each(a)),)), (32,), (kind,)
 
 
-def _synchronise(_: Mnemonic) -> Shape:
+def _synchronise(_: Mnemonic) -> TypedExchange:
     return (lambda _: ()), (), ()
 
 
@@ -238,7 +238,8 @@ def _barrier(emit: Emitter, mnemonic: Mnemonic, operands: list[Operand]) -> Step
         target = emit.target(operands.pop(0), width(mnemonic.types[0]))[0]
         vote = emit.source(operands.pop(), "pred")
     sources = [emit.source(each, "u32") for each in operands]
-    if not 1 + (mode == "arrive") <= len(sources) <= 2:
+    fewest = 2 if mode == "arrive" else 1
+    if not fewest <= len(sources) <= 2:
         raise Unsupported
 
     def step(registers: Registers, strand: Strand) -> None:
@@ -270,7 +271,7 @@ def _arrive(warp: Warp) -> None:
     if request.aligned and any(each.locate() != strands[0].locate() for each in strands[1:]):
         message = "the lanes of a warp reach different aligned barriers"
         warp.grid.journal.report("divergent-barrier", Severity.UNDEFINED, message)
-    barrier = warp.team.barriers.setdefault(request.number, Barrier())
+    barrier = warp.thread_block.barriers.setdefault(request.number, Barrier())
     barrier.warps += 1
     barrier.expected = request.expected
     warp.meet(warp.alive)
@@ -280,17 +281,17 @@ def _arrive(warp: Warp) -> None:
             barrier.strands.append(strand)
         else:
             _resume(strand)
-    _open_barriers(warp.team)
+    _open_barriers(warp.thread_block)
 
 
-def _open_barriers(team: Team) -> None:
-    alive = sum(bool(warp.alive) for warp in team.warps)
-    for number, barrier in list(team.barriers.items()):
+def _open_barriers(thread_block: ThreadBlock) -> None:
+    alive = sum(bool(warp.alive) for warp in thread_block.warps)
+    for number, barrier in list(thread_block.barriers.items()):
         # Warps that have exited count as having arrived, but only where all of the block is expected.
-        whole = not barrier.expected or barrier.expected == len(team.warps) * WARP_SIZE
+        whole = not barrier.expected or barrier.expected == len(thread_block.warps) * WARP_SIZE
         if barrier.warps < (alive if whole else barrier.expected // WARP_SIZE):
             continue
-        del team.barriers[number]
+        del thread_block.barriers[number]
         clock = races.join(barrier.clocks)
         votes = [vote for strand in barrier.strands for vote in strand.request.votes]
         for strand in barrier.strands:
@@ -306,5 +307,5 @@ def notice_exit(warp: Warp) -> None:
     if warp.waiting:
         _complete_meetings(warp)
         _arrive(warp)
-    if not warp.alive and warp.team.barriers:
-        _open_barriers(warp.team)
+    if not warp.alive and warp.thread_block.barriers:
+        _open_barriers(warp.thread_block)

@@ -1,4 +1,4 @@
-"""Translates branches, calls and returns.  Their steps give the next block, or None if the strand stops."""
+"""Translates branches, calls and returns.  Their steps give the next block, or None if the lanes stop."""
 
 from collections.abc import Sequence
 from typing import NoReturn
@@ -10,8 +10,16 @@ from interestingness.interpreter.journal import refuse
 from interestingness.interpreter.literals import literal
 from interestingness.interpreter.operands import Emitter, fetch
 from interestingness.interpreter.operation import Unsupported, apply, extract
-from interestingness.interpreter.scope import Binding, Scope
-from interestingness.interpreter.threads import Block, Caller, Linked, Source, Step, Strand, Translation
+from interestingness.interpreter.scope import Binding, BindingScope
+from interestingness.interpreter.threads import (
+    CallFrame,
+    CodeBlock,
+    Linked,
+    Source,
+    Step,
+    Strand,
+    Translation,
+)
 from interestingness.interpreter.translate import (
     MALFORMED,
     failing_step,
@@ -32,7 +40,7 @@ class Undecided(Exception):
     """
 
 
-def translate_ending(block: Block, instruction: Instruction, scope: Scope) -> Translation:
+def translate_ending(block: CodeBlock, instruction: Instruction, scope: BindingScope) -> Translation:
     emit = Emitter(scope)
     try:
         guard = find_guard(emit, instruction)
@@ -47,7 +55,7 @@ def translate_ending(block: Block, instruction: Instruction, scope: Scope) -> Tr
     if preparations := emit.steps:
         last = step
 
-        def step(registers: Registers, strand: Strand) -> Block | None:
+        def step(registers: Registers, strand: Strand) -> CodeBlock | None:
             for each in preparations:
                 each(registers, strand)
             return last(registers, strand)  # type: ignore[no-any-return]
@@ -57,7 +65,7 @@ def translate_ending(block: Block, instruction: Instruction, scope: Scope) -> Tr
     return Translation(step, guard=guard, written=list(emit.written))
 
 
-def _unguarded(emit: Emitter, block: Block, instruction: Instruction, scope: Scope) -> Step:
+def _unguarded(emit: Emitter, block: CodeBlock, instruction: Instruction, scope: BindingScope) -> Step:
     match instruction.opcode:
         case "call":
             return _call(emit, *instruction.operands)
@@ -72,14 +80,14 @@ def _unguarded(emit: Emitter, block: Block, instruction: Instruction, scope: Sco
     return collective.translate(emit, instruction)
 
 
-def _targets(block: Block, instruction: Instruction, scope: Scope) -> list[Block]:
+def _targets(block: CodeBlock, instruction: Instruction, scope: BindingScope) -> list[CodeBlock]:
     targets = block.source.routine.branch_targets(instruction, scope)
     if None in targets:
         refuse(f"`{instruction}` names an unknown label")
     return [block.siblings[target] for target in targets if target is not None]
 
 
-def _part(strand: Strand, mask: int, block: Block, promised_uniform: bool = False) -> None:
+def _part(strand: Strand, mask: int, block: CodeBlock, promised_uniform: bool = False) -> None:
     """Send some lanes to another block."""
     if promised_uniform:
         message = "the lanes of a warp disagree at an instruction marked .uni"
@@ -89,13 +97,13 @@ def _part(strand: Strand, mask: int, block: Block, promised_uniform: bool = Fals
     strand.warp.ready.append(other)
 
 
-def _branch(target: Block, following: Block, guard: tuple[str, bool] | None, uniform: bool) -> Step:
+def _branch(target: CodeBlock, following: CodeBlock, guard: tuple[str, bool] | None, uniform: bool) -> Step:
     if not guard:
         return lambda registers, strand: target
     key, negated = guard
     if_true, if_false = (following, target) if negated else (target, following)
 
-    def step(registers: Registers, strand: Strand) -> Block:
+    def step(registers: Registers, strand: Strand) -> CodeBlock:
         predicate = registers[key]
         if type(predicate) is int:
             return if_true if predicate else if_false
@@ -105,7 +113,7 @@ def _branch(target: Block, following: Block, guard: tuple[str, bool] | None, uni
             raise Undecided(predicate, if_true, if_false, decide)
         return decide(strand, predicate)
 
-    def decide(strand: Strand, predicate: Value) -> Block:
+    def decide(strand: Strand, predicate: Value) -> CodeBlock:
         mask = lanes_where(strand, predicate, negated, "a branch")
         if mask == strand.lanes.mask:
             return target
@@ -116,8 +124,8 @@ def _branch(target: Block, following: Block, guard: tuple[str, bool] | None, uni
     return step
 
 
-def _guarded(step: Step, following: Block, key: str, negated: bool, uniform: bool) -> Step:
-    def guarded(registers: Registers, strand: Strand) -> Block | None:
+def _guarded(step: Step, following: CodeBlock, key: str, negated: bool, uniform: bool) -> Step:
+    def guarded(registers: Registers, strand: Strand) -> CodeBlock | None:
         mask = lanes_where(strand, registers[key], negated, "a guard")
         if not mask:
             return following
@@ -139,8 +147,8 @@ def _agree(strand: Strand, value: Value, use: str) -> int:
     return first
 
 
-def _switch(index: Source, targets: list[Block]) -> Step:
-    def step(registers: Registers, strand: Strand) -> Block:
+def _switch(index: Source, targets: list[CodeBlock]) -> Step:
+    def step(registers: Registers, strand: Strand) -> CodeBlock:
         chosen = _agree(strand, fetch(registers, index), "a branch")
         if chosen >= len(targets):
             message = f"the index {chosen} is beyond the branch's {len(targets)} targets"
@@ -174,7 +182,7 @@ def _call(emit: Emitter, *operands: Operand) -> Step:
     sizes = [each.bits if isinstance(each, Binding) else 64 for each in arguments]
     key, result_keys = emit.bind(callee.name).key, [each.key for each in results]
 
-    def step(registers: Registers, strand: Strand) -> Block:
+    def step(registers: Registers, strand: Strand) -> CodeBlock:
         values = [registers[each] if type(each) is str else each for each in sources]
         grid, address = strand.warp.grid, registers[key]
         code = grid.function_at(address if type(address) is int else _agree(strand, address, "a call"))
@@ -189,7 +197,7 @@ def _call(emit: Emitter, *operands: Operand) -> Step:
         depth = caller.depth + 1 if caller else 1
         if depth > _DEEPEST:
             raise CannotJudge(f"calls nest more than {_DEEPEST} deep")
-        strand.caller = Caller(
+        strand.caller = CallFrame(
             strand.code, strand.block, registers, caller, strand.top, strand.lanes.mask, result_keys, depth
         )
         entry = strand.enter(code)
@@ -216,7 +224,7 @@ def _fit(
     return fitted
 
 
-def _return(registers: Registers, strand: Strand) -> Block | None:
+def _return(registers: Registers, strand: Strand) -> CodeBlock | None:
     caller = strand.caller
     if not caller:
         _exit(registers, strand)

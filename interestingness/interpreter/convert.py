@@ -1,4 +1,4 @@
-"""`cvt`.  Its registers may be wider than its types: sources are cut, and results extended."""
+"""The `cvt` instruction.  Its registers may be wider than its types: sources are cut, results extended."""
 
 import math
 
@@ -80,7 +80,7 @@ def _between_floats(mnemonic: Mnemonic, target: str, source: str) -> Operation:
         x = old.decode(old.flush(a) if flushes and old is SINGLE else a)
         if x != x:
             payload = (a & ones(old.fraction)) << new.fraction >> old.fraction
-            kept = new.sign * (a >= old.sign) | new.infinity | new.quiet | payload
+            kept = (new.sign if a >= old.sign else 0) | new.infinity | new.quiet | payload
             keeps_payload = 64 in (old.bits, new.bits) or (source, target) == ("bf16", "f32")
             nan = (SINGLE if padding else new).nan(kept if keeps_payload else None)
             return 0 if limit == "sat" else nan

@@ -11,7 +11,7 @@ from interestingness.interpreter.mnemonic import Mnemonic
 from interestingness.interpreter.operation import Operation, Spread, Unsupported, formula
 from interestingness.interpreter.values import WORLDS, Vague, Value, in_world, open_choice
 
-Function = Callable[..., Value]
+Arithmetic = Callable[..., Value]
 _EXACT_WORK = 20
 
 
@@ -33,8 +33,9 @@ def multiply_add(form: Format, mode: str, a: int, b: int, c: int) -> Value:
     return ((a ^ b) | c if mode == "rm" else (a ^ b) & c) & form.sign
 
 
-def add(form: Format, mode: str, subtracts: bool = False) -> Function:
-    decode, encode, flip = form.decode, form.encode, form.sign * subtracts
+def add(form: Format, mode: str, subtracts: bool = False) -> Arithmetic:
+    decode, encode = form.decode, form.encode
+    flip = form.sign if subtracts else 0
 
     def compute(a: int, b: int) -> Value:
         total = decode(a) + decode(b ^ flip)
@@ -45,7 +46,7 @@ def add(form: Format, mode: str, subtracts: bool = False) -> Function:
     return compute
 
 
-def _multiply(form: Format, mode: str) -> Function:
+def _multiply(form: Format, mode: str) -> Arithmetic:
     decode, encode = form.decode, form.encode
 
     def compute(a: int, b: int) -> Value:
@@ -57,7 +58,7 @@ def _multiply(form: Format, mode: str) -> Function:
     return compute
 
 
-def _divide(form: Format, mode: str) -> Function:
+def _divide(form: Format, mode: str) -> Arithmetic:
     def compute(a: int, b: int) -> Value:
         x, y = form.decode(a), form.decode(b)
         quotient = x / y if y else x * math.copysign(math.inf, y)
@@ -71,7 +72,7 @@ def _divide(form: Format, mode: str) -> Function:
     return compute
 
 
-def _square_root(form: Format, mode: str) -> Function:
+def _square_root(form: Format, mode: str) -> Arithmetic:
     def compute(a: int) -> Value:
         x = form.decode(a)
         if not x >= 0:
@@ -81,12 +82,13 @@ def _square_root(form: Format, mode: str) -> Function:
         numerator, denominator = x.as_integer_ratio()
         square = numerator * denominator << 256
         root = math.isqrt(square)
-        return form.round((2 * root + (root * root != square), denominator << 129), mode)
+        sticky_bit = 0 if root * root == square else 1
+        return form.round((2 * root + sticky_bit, denominator << 129), mode)
 
     return compute
 
 
-def _in_each_world(function: Function, operands: tuple[Value, ...]) -> tuple[list[int], Vague | None]:
+def _in_each_world(function: Arithmetic, operands: tuple[Value, ...]) -> tuple[list[int], Vague | None]:
     """The results, and a value whose doubt they inherit."""
     doubted = [each for each in operands if type(each) is Vague and each.worlds.count(each.value) != WORLDS]
     if doubted:
@@ -97,7 +99,7 @@ def _in_each_world(function: Function, operands: tuple[Value, ...]) -> tuple[lis
     return [in_world(each, world) for world, each in enumerate(results)], doubted[0] if doubted else None
 
 
-def _fusable_product(form: Format) -> Function:
+def _fusable_product(form: Format) -> Arithmetic:
     multiply = _multiply(form, "rn")
 
     def compute(a: Value, b: Value) -> Value:
@@ -107,7 +109,7 @@ def _fusable_product(form: Format) -> Function:
                 return rounded
             worlds, doubted = [rounded] * WORLDS, None
         else:
-            _insist_on_set(a, b)
+            _require_set(a, b)
             worlds, doubted = _in_each_world(multiply, (a, b))
         what = "whether this multiplication is fused with an addition"
         product = Vague(tuple(worlds), 0, originate("fusing", what) if doubted is None else doubted.origin)
@@ -130,19 +132,20 @@ def _is_exact(form: Format, a: int, b: int, rounded: int) -> bool:
     return xn * yn * zd == zn * xd * yd
 
 
-def _insist_on_set(*operands: Value) -> None:
+def _require_set(*operands: Value) -> None:
     if any(type(each) is not int and (type(each) is not Vague or each.unset) for each in operands):
         raise TypeError("an unset operand")
 
 
-def _fusable_sum(form: Format, subtracts: bool) -> Function:
+def _fusable_sum(form: Format, subtracts: bool) -> Arithmetic:
     """The other two worlds fuse the left and the right product, where there is one."""
-    plain, flip = add(form, "rn", subtracts), form.sign * subtracts
+    plain = add(form, "rn", subtracts)
+    flip = form.sign if subtracts else 0
 
     def compute(a: Value, b: Value) -> Value:
         if type(a) is int and type(b) is int:
             return plain(a, b)
-        _insist_on_set(a, b)
+        _require_set(a, b)
         worlds, doubted = _in_each_world(plain, (a, b))
         sides = [side for side, each in enumerate((a, b)) if type(each) is Vague and each.factors]
         for world, side in zip((1, 2), sides * 2, strict=False):
@@ -158,11 +161,11 @@ def _fusable_sum(form: Format, subtracts: bool) -> Function:
     return compute
 
 
-def _negate_product(form: Format) -> Function:
+def _negate_product(form: Format) -> Arithmetic:
     def compute(a: Value) -> Value:
         if type(a) is int:
             return _invalid(form, a) if form.is_nan(a) else a ^ form.sign
-        _insist_on_set(a)
+        _require_set(a)
         negated = Vague(tuple(each ^ form.sign for each in a.worlds), 0, a.origin)
         if a.factors:
             negated.factors = (compute(a.factors[0]), a.factors[1])
@@ -171,7 +174,7 @@ def _negate_product(form: Format) -> Function:
     return compute
 
 
-def finish(mnemonic: Mnemonic, form: Format, function: Function) -> Function:
+def finish(mnemonic: Mnemonic, form: Format, function: Arithmetic) -> Arithmetic:
     """Apply `.ftz`, `.sat` and `.relu` round a function whose operands and result have one format."""
     flushes, limit = mnemonic.take("ftz"), mnemonic.take("sat", "relu")
     if not (flushes or limit):
@@ -244,7 +247,7 @@ _APPROXIMATED: dict[str, Callable[..., float]] = {
 _ABSOLUTE_ERRORS = {"sin": 2**-20.5, "cos": 2**-20.5, "lg2": 2**-22}
 
 
-def _approximate(form: Format, opcode: str) -> Function:
+def _approximate(form: Format, opcode: str) -> Arithmetic:
     """The other two worlds lie at the ends of the error bound."""
     function, absolute = _APPROXIMATED[opcode], _ABSOLUTE_ERRORS.get(opcode, 0)
     relative = 2**-11 if opcode == "tanh" else 2.0 ** (1 - min(form.fraction, 23))
@@ -278,7 +281,8 @@ def _elementary(mnemonic: Mnemonic) -> list[Operation]:
         function = divide if opcode == "div" else lambda a: divide(form.one, a)
     else:
         raise Unsupported
-    return [Operation(finish(mnemonic, form, function), (kind,) * (1 + (opcode == "div")), form.bits)]
+    sources = (kind, kind) if opcode == "div" else (kind,)
+    return [Operation(finish(mnemonic, form, function), sources, form.bits)]
 
 
 def _change_sign(mnemonic: Mnemonic) -> list[Operation]:

@@ -60,15 +60,17 @@ class Format:
         exponent = numerator.bit_length() - denominator.bit_length()
         if numerator << max(0, -exponent) < denominator << max(0, exponent):
             exponent -= 1
-        exponent = max(exponent, (not self.flushes) - self.bias)
+        least_exponent = -self.bias if self.flushes else 1 - self.bias
+        exponent = max(exponent, least_exponent)
         shift = self.fraction - exponent
         scaled = (ratio[0] << max(0, shift), denominator << max(0, -shift))
         bits = (exponent + self.bias - 1 << self.fraction) + abs(round_to_integer(scaled, mode))
         if self.flushes and bits < 1 << self.fraction:
             bits = 0
         elif bits >= self.infinity:
-            bits = self.infinity - (mode in ("rz", "rp" if negative else "rm"))
-        return bits | self.sign * negative
+            rounds_inwards = mode in ("rz", "rp" if negative else "rm")
+            bits = self.infinity - 1 if rounds_inwards else self.infinity
+        return bits | self.sign if negative else bits
 
 
 def round_to_integer(ratio: Ratio, mode: str) -> int:
@@ -78,10 +80,12 @@ def round_to_integer(ratio: Ratio, mode: str) -> int:
     if mode == "rp":
         return floor + 1
     if mode == "rz":
-        return floor + (floor < 0)
+        return floor + 1 if floor < 0 else floor
     if 2 * rest == ratio[1]:
-        return floor + (floor >= 0 if mode == "rna" else floor & 1)
-    return floor + (2 * rest > ratio[1])
+        if mode == "rna":
+            return floor + 1 if floor >= 0 else floor
+        return floor + 1 if floor % 2 else floor
+    return floor + 1 if 2 * rest > ratio[1] else floor
 
 
 SINGLE, DOUBLE = Format(8, 23, "If"), Format(11, 52, "Qd")

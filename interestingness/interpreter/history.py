@@ -4,9 +4,9 @@ from interestingness.interpreter.routine import BasicBlock
 
 Clock = dict[int, int]
 """For each warp, the last of its times that is known to be past.  Never changed."""
-Access = tuple[int, int, int, int, bool, BasicBlock, int]
+WordAccess = tuple[int, int, int, int, bool, BasicBlock, int]
 """Which warp, at what time, which lanes, which bytes of the word, whether it wrote, and where."""
-Release = tuple[Clock, int, int, int]
+ReleasePoint = tuple[Clock, int, int, int]
 """What a warp knew, the warp, its time, and those of its lanes that have taken part."""
 _NOBODY = -1
 
@@ -20,12 +20,12 @@ class History:
 
     def __init__(self) -> None:
         self.owners: dict[int, int] = {}
-        self.loads: dict[int, Access] = {}
-        self.stores: dict[int, Access] = {}
-        self.shared: dict[int, list[Access]] = {}
-        self.releases: dict[int, Release] = {}
+        self.loads: dict[int, WordAccess] = {}
+        self.stores: dict[int, WordAccess] = {}
+        self.shared: dict[int, list[WordAccess]] = {}
+        self.releases: dict[int, ReleasePoint] = {}
 
-    def share(self, word: int) -> list[Access]:
+    def share(self, word: int) -> list[WordAccess]:
         if word not in self.shared:
             lanes, self.owners[word] = self.owners.get(word, 0) & 0xFFFFFFFF, _NOBODY
             lasts = (self.loads.pop(word, None), self.stores.pop(word, None))

@@ -12,7 +12,7 @@ from interestingness.interpreter.memory import (
     PAGE_BITS,
     SHARED,
     WINDOWS,
-    Memory,
+    DeviceMemory,
     Pages,
     Segment,
     map_segment,
@@ -74,7 +74,7 @@ def _flatten(text: str, dimensions: tuple[int | None, ...]) -> list[str]:
 
 
 class Image:
-    def __init__(self, modules: list[Module], memory: Memory) -> None:
+    def __init__(self, modules: list[Module], memory: DeviceMemory) -> None:
         self.modules, self._memory = modules, memory
         self._exported: dict[str, Module] = {}
         for strength in (2, 1, 0):
@@ -164,7 +164,9 @@ class Image:
             return self._place_shared(name, None if definition.linkage == "extern" else size, align)
         if space not in ("global", "const") or definition.type not in TYPE_SIZES:
             raise CannotJudge(f"the interpreter lacks variables such as {name}")
-        shape = (*definition.dimensions, *[definition.vector] * (definition.vector > 1))
+        shape = definition.dimensions
+        if definition.vector > 1:
+            shape += (definition.vector,)
         elements = _flatten(definition.initializer, shape) if definition.initializer else []
         size = size or len(elements) * TYPE_SIZES[definition.type]
         segment = self._memory.allocate(name, space, size, align, zeroed=True)

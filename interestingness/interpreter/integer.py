@@ -55,7 +55,7 @@ def _multiply(mnemonic: Mnemonic) -> list[Operation]:
     total = f"{number('a', kind)}*{number('b', kind)}"
     result = f"{kind[0]}{2 * bits}" if half == "wide" else kind
     if mnemonic.opcode.endswith("24"):
-        sign = 0x800000 * (kind[0] == "s")
+        sign = 0x800000 if kind[0] == "s" else 0
         total = "*".join(f"(({name}&16777215^{sign})-{sign})" for name in "ab")
         total = f"({total}>>16)" if half == "hi" else total
     elif half == "hi":
@@ -78,7 +78,8 @@ def _multiply(mnemonic: Mnemonic) -> list[Operation]:
 def _divide(mnemonic: Mnemonic) -> list[Operation]:
     (kind,) = mnemonic.types
     bits, wants_quotient = width(kind), mnemonic.opcode == "div"
-    mask, sign = ones(bits), (kind[0] == "s") << bits - 1
+    mask = ones(bits)
+    sign = 1 << bits - 1 if kind[0] == "s" else 0
 
     def divide(a: int, b: int) -> int:
         a, b = (a ^ sign) - sign, (b ^ sign) - sign
@@ -102,7 +103,7 @@ def _negate(mnemonic: Mnemonic) -> list[Operation]:
 def _extreme(mnemonic: Mnemonic) -> list[Operation]:
     (kind,) = mnemonic.types
     bits = width(kind)
-    flip = f"^{1 << bits - 1}" * (kind[0] == "s")
+    flip = f"^{1 << bits - 1}" if kind[0] == "s" else ""
     chosen = f"a if a{flip}{'<' if mnemonic.opcode == 'min' else '>'}b{flip} else b"
     if mnemonic.take("relu"):
         chosen = f"max(0,{number(f'({chosen})', kind)})"
@@ -138,7 +139,7 @@ def compare(relation: str, kind: str) -> Operation:
     operators = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "lo": "<", "ls": "<=", "hi": ">", "hs": ">="}
     if relation not in operators:
         raise Unsupported
-    flip = f"^{1 << width(kind) - 1}" * (kind[0] == "s")
+    flip = f"^{1 << width(kind) - 1}" if kind[0] == "s" else ""
     return formula(f"1 if a{flip}{operators[relation]}b{flip} else 0", (kind, kind), 1, Spread.ORDER)
 
 

@@ -1,4 +1,4 @@
-"""The interpreter as a `Machine`."""
+"""The interpreter behind the interface of a GPU: it loads PTX, holds memory, launches kernels."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from interestingness.core.outcome import Ending, Stopped
 from interestingness.interpreter.findings import CannotJudge, Finding, Severity
 from interestingness.interpreter.image import Image
 from interestingness.interpreter.journal import Journal, Site, refuse, running
-from interestingness.interpreter.memory import PAGE_BITS, Memory, Segment, to_generic
+from interestingness.interpreter.memory import PAGE_BITS, DeviceMemory, Segment, to_generic
 from interestingness.interpreter.operation import NOT_PLAIN
 from interestingness.interpreter.scheduler import Scheduler
 from interestingness.interpreter.special import DEVICE_ATTRIBUTES, KERNEL_ATTRIBUTES
@@ -29,18 +29,18 @@ _INVALID_VALUE = "CUDA_ERROR_INVALID_VALUE"
 class Interpreter:
     """Runs PTX as the ISA defines it, and notes where the ISA does not.
 
-    `budget` bounds `steps`.  With `follow`, the numbers of some threads, it fills `trace`.  `layout` 1 puts
+    `budget` bounds `steps`.  With `traced`, the numbers of some threads, it fills `trace`.  `layout` 1 puts
     everything at other addresses than 0 does; see `addresses.find_dependence`.
     """
 
-    def __init__(self, budget: int = BUDGET, follow: Iterable[int] | None = None, layout: int = 0) -> None:
-        self._budget, self._traces = budget, follow is not None
-        self._journal, self._memory = Journal(), Memory(layout)
+    def __init__(self, budget: int = BUDGET, traced: Iterable[int] | None = None, layout: int = 0) -> None:
+        self._budget, self._traces = budget, traced is not None
+        self._journal, self._memory = Journal(), DeviceMemory(layout)
         self._images: list[Image] = []
         self._linked: dict[Image, dict[int, Linked | str]] = {}
         self._serves_program = False
         self._kernel: Site | None = None
-        self.trace = Trace(steps={thread: [] for thread in follow or ()})
+        self.trace = Trace(steps={thread: [] for thread in traced or ()})
 
     @property
     def findings(self) -> list[Finding]:
@@ -63,7 +63,8 @@ class Interpreter:
         except PtxSyntaxError as error:
             refuse(str(error))
         self._journal.modules |= {module: index for index, module in enumerate(modules)}
-        self._serves_program |= "\0" in image and _OUTLINED in image
+        if "\0" in image and _OUTLINED in image:
+            self._serves_program = True
         self._images.append(Image(modules, self._memory))
         return len(self._images)
 

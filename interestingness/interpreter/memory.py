@@ -185,7 +185,7 @@ def map_segment(pages: Pages, segment: Segment) -> None:
         pages[page] = segment
 
 
-class Memory:
+class DeviceMemory:
     """Global and constant memory."""
 
     def __init__(self, layout: int) -> None:

@@ -1,4 +1,4 @@
-"""Turns the operands of one instruction into keys and constants, and operations on them into steps."""
+"""Turns the operands of an instruction into registers and constants, and its arithmetic into steps."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -8,7 +8,7 @@ from interestingness.interpreter.journal import refuse
 from interestingness.interpreter.literals import literal
 from interestingness.interpreter.mnemonic import width
 from interestingness.interpreter.operation import Operation, Spread, Unsupported, apply, formula
-from interestingness.interpreter.scope import COMPONENTS, Binding, Scope
+from interestingness.interpreter.scope import COMPONENTS, Binding, BindingScope
 from interestingness.interpreter.threads import Assignment, Source, Step, Strand
 from interestingness.interpreter.values import WARP_SIZE, Registers, Value, ones
 from interestingness.ptx.syntax import Group, Name, Number, Offset, Operand
@@ -53,7 +53,7 @@ def _move(target: str, source: Source) -> Step:
 class Emitter:
     """Gathers the steps of one instruction, and what they took from its scope."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: BindingScope) -> None:
         self._scope = scope
         self.bindings: list[tuple[str, Binding]] = []
         self.steps: list[Step] = []
@@ -146,7 +146,7 @@ class Emitter:
             return operand.items
         if count == 1:
             return [operand]
-        if isinstance(operand, Name) and self.bind(operand.name).vector == count <= 4:
+        if isinstance(operand, Name) and self.bind(operand.name).vector == count and count <= 4:
             return [Name(f"{operand.name}.{component}") for component in "xyzw"[:count]]
         raise Unsupported
 

@@ -1,4 +1,4 @@
-"""A pure function of bit patterns, and how it extends to warps and to values in doubt."""
+"""An instruction's arithmetic on one lane, and how it extends to a warp and to unset or unspecified bits."""
 
 import struct
 from collections.abc import Callable, Sequence

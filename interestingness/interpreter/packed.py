@@ -17,7 +17,9 @@ def on_both_halves(operation: Operation, kind: str) -> Operation:
     def compute(*operands: int) -> Value:
         low = function(*[operand & 0xFFFF for operand in operands])
         high = function(*[operand >> 16 for operand in operands])
-        return low | high << 16 if type(low) is int is type(high) else concatenate(low, high)
+        if type(low) is int and type(high) is int:
+            return low | high << 16
+        return concatenate(low, high)
 
     def compute_fusing(*operands: Value) -> Value:
         low, high = (apply_to_lane(operation, [_half(each, half) for each in operands]) for half in (0, 1))

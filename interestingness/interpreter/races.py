@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import repeat
 
 from interestingness.interpreter.findings import Severity
-from interestingness.interpreter.history import Access, Clock, History, Release
+from interestingness.interpreter.history import Clock, History, ReleasePoint, WordAccess
 from interestingness.interpreter.journal import Site
 from interestingness.interpreter.memory import Segment
 from interestingness.interpreter.threads import Strand, Warp
@@ -24,7 +24,7 @@ _QUICK_WORK, _WORK = 4, 12
 
 
 def _history(warp: Warp, segment: Segment) -> History:
-    holder = warp.team if segment.space == "shared" else warp.grid
+    holder = warp.thread_block if segment.space == "shared" else warp.grid
     if not holder.history:
         holder.history = History()
     return holder.history
@@ -106,8 +106,8 @@ def note(strand: Strand, lanes: int, segment: Segment, address: int, size: int, 
 
 
 def _compare(
-    strand: Strand, segment: Segment, access: Access, change: bool | None, earlier_ones: list[Access]
-) -> list[Access]:
+    strand: Strand, segment: Segment, access: WordAccess, change: bool | None, earlier_ones: list[WordAccess]
+) -> list[WordAccess]:
     """Report any race, and give the accesses that are still worth remembering.
 
     A store of the value that is there already makes the store that put it there harmless.
@@ -144,7 +144,7 @@ def _report(strand: Strand, segment: Segment, earlier: Site, wrote: bool, writes
         journal.report("race", Severity.UNDEFINED, message)
 
 
-def _acquire(warp: Warp, lanes: int, release: Release) -> None:
+def _acquire(warp: Warp, lanes: int, release: ReleasePoint) -> None:
     clock, other, time, other_lanes = release
     if other == warp.first_thread:
         if other_lanes != lanes:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from interestingness.interpreter.journal import Site
-from interestingness.interpreter.scope import Scope
+from interestingness.interpreter.scope import BindingScope
 from interestingness.ptx.syntax import (
     TYPE_SIZES,
     Brace,
@@ -29,7 +29,7 @@ class BasicBlock:
 
     def __init__(self, routine: Routine, index: int) -> None:
         self.routine, self.index = routine, index
-        self.items: list[tuple[int, Instruction, Scope]] = []
+        self.items: list[tuple[int, Instruction, BindingScope]] = []
         """Each instruction with its position.  Only the last may be one that `ENDS_BLOCK`."""
         self.rank = -1
 
@@ -59,7 +59,7 @@ class Routine:
         self.statics: dict[str, Variable] = {}
         self.tables: dict[str, list[str]] = {}
         self.blocks = [BasicBlock(self, 0)]
-        scope = Scope(None, self.widths)
+        scope = BindingScope(None, self.widths)
         for variable in (*function.results, *function.parameters):
             scope.declare(variable)
         self.parameters = [scope.bind(variable.name) for variable in function.parameters]
@@ -67,7 +67,7 @@ class Routine:
         self.parameter_keys = [binding.key for binding in self.parameters]
         self._cut(scope)
 
-    def _cut(self, scope: Scope) -> None:
+    def _cut(self, scope: BindingScope) -> None:
         blocks, items, label = self.blocks, self.blocks[0].items, ""
         for start, _, node in self.function.body or ():
             if type(node) is Instruction:
@@ -89,7 +89,7 @@ class Routine:
                 label = node.name
                 scope.labels[label] = len(blocks) - 1
             elif type(node) is Brace:
-                scope = Scope(scope, self.widths) if node.opens else scope.parent or scope
+                scope = BindingScope(scope, self.widths) if node.opens else scope.parent or scope
             elif node.name == "branchtargets":  # type: ignore[union-attr]
                 self.tables[label] = [name.strip() for name in node.arguments.split(",")]  # type: ignore[union-attr]
         items.append((self.function.end - 1, Instruction("ret", (), ()), scope))
@@ -99,7 +99,7 @@ class Routine:
     def align(variable: Variable) -> int:
         return min(variable.align or TYPE_SIZES.get(variable.type, 8) * variable.vector, 1 << 12)
 
-    def branch_targets(self, instruction: Instruction, scope: Scope) -> list[int | None]:
+    def branch_targets(self, instruction: Instruction, scope: BindingScope) -> list[int | None]:
         last = instruction.operands[-1] if instruction.operands else None
         name = last.name if isinstance(last, Name) else ""
         return [

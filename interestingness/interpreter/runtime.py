@@ -81,7 +81,7 @@ def _vprintf(strand: Strand, lane: int, template: int, position: int) -> int:
             raise CannotJudge(f"what the device prints for {found[0]!r} is not documented")
         digits = None if precision is None else int(precision or 0)
         head = b"%" + flags + width
-        padded = b"%" + b"-" * (b"-" in flags) + width + b"s"
+        padded = (b"%-" if b"-" in flags else b"%") + width + b"s"
         if letter == b"s":
             address = take(8)
             longest = math.inf if digits is None else digits
@@ -123,7 +123,11 @@ def _check_order(warp: Warp, text: bytes) -> None:
 
 
 def _sign(flags: bytes, negative: bool) -> bytes:
-    return b"-" if negative else b"+" if b"+" in flags else b" " * (b" " in flags)
+    if negative:
+        return b"-"
+    if b"+" in flags:
+        return b"+"
+    return b" " if b" " in flags else b""
 
 
 def _format_integer(flags: bytes, width: bytes, digits: int | None, letter: bytes, value: int) -> bytes:

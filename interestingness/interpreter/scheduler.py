@@ -1,4 +1,4 @@
-"""Runs a grid: thread blocks one by one, their warps in turns, and in a warp the strand that is behind."""
+"""Runs a grid: thread blocks one by one, their warps in turns, and in a warp the lanes that are behind."""
 
 import math
 from collections.abc import Sequence
@@ -9,17 +9,17 @@ from interestingness.interpreter.collective import Arrival
 from interestingness.interpreter.control import Undecided
 from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.speculation import take_doubtful_branch
-from interestingness.interpreter.threads import Caller, Grid, Linked, Strand, Team, Warp
+from interestingness.interpreter.threads import CallFrame, Grid, Linked, Strand, ThreadBlock, Warp
 from interestingness.interpreter.tracing import traced_steps
 from interestingness.interpreter.values import lane_set
 
 _TURN = 6000
 """The work that a warp does before the next has its turn."""
-_PATIENCE = 8
+_TURNS_BEFORE_YIELDING = 8
 """After this many whole turns, a strand that may be polling lets the others go first."""
-_LOOKS = 8
+_SPIN_CHECKS = 8
 """How often in a turn a strand is compared with what it was at the start."""
-_DEEPEST_LOOK = 32
+_DEEPEST_SNAPSHOT = 32
 
 
 class Scheduler:
@@ -52,14 +52,14 @@ class Scheduler:
                 self._report_hang(warps)
 
     def _start(self, number: int) -> list[Warp]:
-        team = Team(self._grid, number)
-        for warp in team.warps:
+        thread_block = ThreadBlock(self._grid, number)
+        for warp in thread_block.warps:
             self._journal.work += 100
             self._strand = strand = Strand(warp, lane_set(warp.alive), None, self._grid.memory.stack_bottom)
             strand.block = strand.enter(self._kernel)
             strand.registers.update(zip(self._kernel.routine.parameter_keys, self._arguments, strict=True))
             warp.ready.append(strand)
-        return team.warps
+        return thread_block.warps
 
     def _report_hang(self, warps: list[Warp]) -> None:
         if spinning := [strand for warp in warps for strand in warp.spinning]:
@@ -80,7 +80,8 @@ class Scheduler:
             return False
         grid.deadline = journal.work + _TURN
         watches, held = warp.overruns > 0, []
-        if warp.overruns >= _PATIENCE * (1 if overtakes else 16) and warp.polled and len(ready) > 1:
+        turns_allowed = _TURNS_BEFORE_YIELDING if overtakes else 16 * _TURNS_BEFORE_YIELDING
+        if warp.overruns >= turns_allowed and warp.polled and len(ready) > 1:
             warp.overruns, warp.polled = 0, False
             held.append(self._choose(ready)[0])
         while ready and journal.work < grid.deadline and (overtakes or not warp.spinning):
@@ -97,23 +98,24 @@ class Scheduler:
         least, strands = paths[0][0], [(path, ready[index]) for path, index in paths]
         self._strand = chosen = strands[0][1]
         chosen.at = 0
-        rival = None
+        next_path = None
         ready.clear()
         for path, strand in strands[1:]:
             if path == least and chosen.is_beside(strand):
                 chosen.absorb(strand)
             else:
                 ready.append(strand)
-                rival = rival or path
-        return chosen, rival
+                next_path = next_path or path
+        return chosen, next_path
 
-    def _run(self, strand: Strand, rival: tuple[int, ...] | None, watches: bool) -> None:
-        """Run until the strand stops, parts, catches up with its rival, or has had its turn."""
+    def _run(self, strand: Strand, next_path: tuple[int, ...] | None, watches: bool) -> None:
+        """Run until the strand stops, parts, catches up with the next strand, or has had its turn."""
         self._strand = strand
         grid, journal, warp, traces = self._grid, self._journal, strand.warp, self._grid.trace is not None
         ready, block = warp.ready, strand.block
         others = len(ready)
-        watched, looks, before = (block, _LOOKS, self._snapshot(strand)) if watches else (None, 0, None)
+        watched, checks = block if watches else None, _SPIN_CHECKS
+        before = self._snapshot(strand) if watches else None
         while True:
             if not block.steps:
                 prepare(block)
@@ -143,19 +145,19 @@ class Scheduler:
                         warp.spun_at = self._grid.memory.changes
                     warp.spinning.append(strand)
                     return
-                looks -= 1
-                watched = watched if looks else None
+                checks -= 1
+                watched = watched if checks else None
             if journal.work >= grid.deadline:
                 self._check_way_out(strand)
                 break
-            if ready and (len(ready) != others or (rival and strand.find_path() >= rival)):
+            if ready and (len(ready) != others or (next_path and strand.find_path() >= next_path)):
                 break
         ready.append(strand)
 
     def _snapshot(self, strand: Strand) -> list[object] | None:
         state: list[object] = [self._grid.memory.changes, strand.lanes, strand.registers.copy()]
-        caller: Caller | None = strand.caller
-        if caller and caller.depth > _DEEPEST_LOOK:
+        caller: CallFrame | None = strand.caller
+        if caller and caller.depth > _DEEPEST_SNAPSHOT:
             return None
         while caller:
             state += [caller.block, caller.registers.copy()]
@@ -164,6 +166,6 @@ class Scheduler:
 
     def _check_way_out(self, strand: Strand) -> None:
         block = strand.block.source
-        if strand.warp.overruns >= _PATIENCE // 2 and block.index not in block.routine.can_leave:
+        if strand.warp.overruns >= _TURNS_BEFORE_YIELDING // 2 and block.index not in block.routine.can_leave:
             strand.at = 0
             self._journal.stop("endless-loop", "no path leads out of this loop", Ending.HANG)

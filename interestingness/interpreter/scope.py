@@ -20,8 +20,8 @@ class Binding(NamedTuple):
     vector: int = 1
 
 
-class Scope:
-    def __init__(self, parent: "Scope | None", widths: dict[str, int]) -> None:
+class BindingScope:
+    def __init__(self, parent: "BindingScope | None", widths: dict[str, int]) -> None:
         self.parent, self.widths = parent, widths
         self.depth: int = parent.depth + 1 if parent else 0
         self.variables: dict[str, Variable] = {}
@@ -30,7 +30,8 @@ class Scope:
         widths[CARRY] = 1
 
     def declare(self, variable: Variable) -> None:
-        self.variables[variable.name + "<" * (variable.count is not None)] = variable
+        is_range = variable.count is not None
+        self.variables[variable.name + "<" if is_range else variable.name] = variable
 
     def key(self, name: str, variable: Variable) -> str:
         """Keys do not depend on positions, so that a translation outlives edits elsewhere."""
@@ -43,7 +44,7 @@ class Scope:
         return binding
 
     def find_label(self, name: str) -> int | None:
-        scope: Scope | None = self
+        scope: BindingScope | None = self
         while scope and name not in scope.labels:
             scope = scope.parent
         return scope.labels[name] if scope else None

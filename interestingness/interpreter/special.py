@@ -91,5 +91,5 @@ def _compute(warp: Warp, name: str) -> Value:
         first = warp.index * WARP_SIZE
         return lanes.gather([_coordinate(first + lane, grid.block_size, axis) for lane in lanes.indices])
     if vector == "%ctaid":
-        return _coordinate(warp.team.number, grid.size, axis)
+        return _coordinate(warp.thread_block.number, grid.size, axis)
     return (grid.block_size if vector == "%ntid" else grid.size)[axis]

@@ -1,4 +1,4 @@
-"""Branches on values in doubt.
+"""Branches whose condition is unset or unspecified, and whether the way taken can matter.
 
 Valid C may come out as `if (unset && false)`, with the tests in either order.  So where the two ways meet
 again with nothing but arithmetic between, both are taken, and the registers that they disagree on inherit the
@@ -10,7 +10,7 @@ from collections.abc import Callable
 from interestingness.interpreter.blocks import prepare, supply
 from interestingness.interpreter.operation import apply, formula, select
 from interestingness.interpreter.routine import ENDS_BLOCK
-from interestingness.interpreter.threads import Block, Strand
+from interestingness.interpreter.threads import CodeBlock, Strand
 from interestingness.interpreter.values import Registers, Value, unset_register
 
 _MOST_BLOCKS = 16
@@ -19,10 +19,10 @@ _MOST_BLOCKS = 16
 def take_doubtful_branch(
     strand: Strand,
     predicate: Value,
-    if_true: Block,
-    if_false: Block,
-    decide: Callable[[Strand, Value], Block],
-) -> Block:
+    if_true: CodeBlock,
+    if_false: CodeBlock,
+    decide: Callable[[Strand, Value], CodeBlock],
+) -> CodeBlock:
     block, at, registers = strand.block, strand.at, strand.registers
     meeting = _find_meeting(block, if_true, if_false)
     if not meeting:
@@ -32,7 +32,7 @@ def take_doubtful_branch(
     return meeting
 
 
-def _only_computes(block: Block) -> bool:
+def _only_computes(block: CodeBlock) -> bool:
     if not block.steps:
         prepare(block)
     last = block.source.items[-1][1]
@@ -45,11 +45,11 @@ def _only_computes(block: Block) -> bool:
     )
 
 
-def _rank(block: Block) -> int:
+def _rank(block: CodeBlock) -> int:
     return block.source.find_rank()
 
 
-def _find_meeting(start: Block, *ways: Block) -> Block | None:
+def _find_meeting(start: CodeBlock, *ways: CodeBlock) -> CodeBlock | None:
     pending = set(ways)
     for _ in range(_MOST_BLOCKS):
         block = min(pending, key=_rank)
@@ -66,7 +66,12 @@ def _find_meeting(start: Block, *ways: Block) -> Block | None:
 
 
 def _take_both(
-    strand: Strand, registers: Registers, predicate: Value, if_true: Block, if_false: Block, meeting: Block
+    strand: Strand,
+    registers: Registers,
+    predicate: Value,
+    if_true: CodeBlock,
+    if_false: CodeBlock,
+    meeting: CodeBlock,
 ) -> Registers:
     true, false = (_take(strand, registers.copy(), way, meeting) for way in (if_true, if_false))
     widths = strand.code.routine.widths
@@ -77,7 +82,7 @@ def _take_both(
     return true
 
 
-def _take(strand: Strand, registers: Registers, block: Block, meeting: Block) -> Registers:
+def _take(strand: Strand, registers: Registers, block: CodeBlock, meeting: CodeBlock) -> Registers:
     """The registers with which a way that starts at a block reaches the meeting."""
     while block is not meeting:
         strand.block, strand.registers = block, registers

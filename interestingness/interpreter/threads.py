@@ -17,7 +17,7 @@ from interestingness.core.machine import Dimensions
 from interestingness.interpreter.history import Clock, History
 from interestingness.interpreter.image import Image
 from interestingness.interpreter.journal import Journal, Site
-from interestingness.interpreter.memory import LOCAL, Memory, Pages, Segment, map_segment, place
+from interestingness.interpreter.memory import LOCAL, DeviceMemory, Pages, Segment, map_segment, place
 from interestingness.interpreter.routine import BasicBlock, Routine
 from interestingness.interpreter.trace import Trace
 from interestingness.interpreter.values import (
@@ -56,7 +56,7 @@ class Translation(NamedTuple):
     is_pure: bool = False
 
 
-class Block:
+class CodeBlock:
     """A basic block with the steps that carry it out.  `blocks.prepare` makes them when first needed."""
 
     __slots__ = (
@@ -71,11 +71,11 @@ class Block:
         "translations",
     )
 
-    def __init__(self, source: BasicBlock, siblings: list[Block]) -> None:
+    def __init__(self, source: BasicBlock, siblings: list[CodeBlock]) -> None:
         self.source = source
         self.siblings = siblings
         """All the blocks of its function, by index."""
-        self.following: Block
+        self.following: CodeBlock
         self.translations: list[Translation] = []
         self.plain: list[tuple[int, Step]] = []
         """A numbered step for each instruction, then one that gives the next block if the last does not."""
@@ -85,12 +85,12 @@ class Block:
         self.cost = self.runs = 0
 
     @property
-    def successors(self) -> list[Block]:
+    def successors(self) -> list[CodeBlock]:
         return [self.siblings[index] for index in self.source.routine.successors[self.source.index]]
 
-    def ending(self) -> Block:
+    def ending(self) -> CodeBlock:
         """The last instruction by itself, for lanes that must carry it out apart from the others."""
-        block = Block(self.source.ending(), self.siblings)
+        block = CodeBlock(self.source.ending(), self.siblings)
         block.following = self.following
         return block
 
@@ -99,13 +99,13 @@ class Linked(NamedTuple):
     """A function of an image, ready to be called."""
 
     routine: Routine
-    entry: Block
+    entry: CodeBlock
     symbols: Registers
     """The addresses that it has needed so far; each activation's registers start from these."""
 
 
 @lru_cache(maxsize=64)
-def _entries(module: Module) -> dict[str, Block]:
+def _entries(module: Module) -> dict[str, CodeBlock]:
     """The first blocks of those functions of a module that have been called so far, in any run."""
     return {}
 
@@ -113,8 +113,8 @@ def _entries(module: Module) -> dict[str, Block]:
 def _link(module: Module, function: Function) -> Linked:
     entries = _entries(module)
     if function.name not in entries:
-        blocks: list[Block] = []
-        blocks += [Block(source, blocks) for source in Routine(module, function).blocks]
+        blocks: list[CodeBlock] = []
+        blocks += [CodeBlock(source, blocks) for source in Routine(module, function).blocks]
         for block, following in pairwise(blocks):
             block.following = following
         entries[function.name] = blocks[0]
@@ -125,7 +125,7 @@ def _link(module: Module, function: Function) -> Linked:
 @dataclass(eq=False, slots=True)
 class Grid:
     journal: Journal
-    memory: Memory
+    memory: DeviceMemory
     image: Image
     linked: dict[int, Linked | str]
     """What `function_at` has found, in this launch and earlier ones of the image."""
@@ -155,9 +155,7 @@ class Grid:
         return self.linked[address]
 
 
-class Team:
-    """A thread block."""
-
+class ThreadBlock:
     def __init__(self, grid: Grid, number: int) -> None:
         self.grid, self.number = grid, number
         self.pages: Pages = {}
@@ -171,9 +169,9 @@ class Team:
 
 
 class Warp:
-    def __init__(self, team: Team, index: int, lanes: int) -> None:
-        self.team, self.grid, self.index = team, team.grid, index
-        self.first_thread = team.number * math.prod(team.grid.block_size) + index * WARP_SIZE
+    def __init__(self, thread_block: ThreadBlock, index: int, lanes: int) -> None:
+        self.thread_block, self.grid, self.index = thread_block, thread_block.grid, index
+        self.first_thread = thread_block.number * math.prod(thread_block.grid.block_size) + index * WARP_SIZE
         self.alive = ones(lanes)
         self.ready: list[Strand] = []
         self.waiting: list[Strand] = []
@@ -185,7 +183,7 @@ class Warp:
         self.polled = False
         self.stacks: list[Pages] = [{} for _ in range(lanes)]
         self.specials: dict[str, Value] = {}
-        self.shares = team.grid.threads > 1
+        self.shares = thread_block.grid.threads > 1
         self.time = 1
         self.clock: Clock = {}
         self.meetings: dict[int, int] = {}
@@ -201,13 +199,13 @@ class Warp:
 
 
 @dataclass(eq=False, slots=True)
-class Caller:
+class CallFrame:
     """A suspended activation.  Strands that parted after the call share it, and copy it as they return."""
 
     code: Linked
-    block: Block
+    block: CodeBlock
     registers: Registers
-    caller: Caller | None
+    caller: CallFrame | None
     top: int
     mask: int
     results: Sequence[str]
@@ -216,8 +214,8 @@ class Caller:
 
     def find_path(self) -> tuple[int, ...]:
         path: tuple[int, ...] = ()
-        pending: list[Caller] = []
-        caller: Caller | None = self
+        pending: list[CallFrame] = []
+        caller: CallFrame | None = self
         while caller and not (path := caller.path or ()):
             pending.append(caller)
             caller = caller.caller
@@ -227,13 +225,15 @@ class Caller:
 
 
 class Strand:
+    """Those lanes of a warp that stand at the same instruction, with their registers and calls."""
+
     __slots__ = ("at", "block", "caller", "code", "lanes", "registers", "request", "top", "warp")
 
-    def __init__(self, warp: Warp, lanes: LaneSet, caller: Caller | None, top: int) -> None:
+    def __init__(self, warp: Warp, lanes: LaneSet, caller: CallFrame | None, top: int) -> None:
         self.warp, self.lanes, self.caller, self.top = warp, lanes, caller, top
         self.code: Linked
         self.registers: Registers
-        self.block: Block
+        self.block: CodeBlock
         self.at = 0
         """The index, in its block, of the instruction under way."""
         self.request: Any = None
@@ -247,7 +247,7 @@ class Strand:
         rank = self.block.source.find_rank()
         return (*self.caller.find_path(), rank) if self.caller else (rank,)
 
-    def enter(self, code: Linked) -> Block:
+    def enter(self, code: Linked) -> CodeBlock:
         self.code, self.registers = code, code.symbols.copy()
         for key, variable in code.routine.locals:
             self.registers[key] = self.push(variable.name, variable.size, code.routine.align(variable))
@@ -284,11 +284,13 @@ class Strand:
         self._blend(self.registers, other.registers, other.lanes, self.code)
         self.top = max(self.top, other.top)
         mine, theirs = self.caller, other.caller
-        callee: Strand | Caller = self
+        callee: Strand | CallFrame = self
         while mine and theirs and mine is not theirs:
             registers, top = mine.registers.copy(), max(mine.top, theirs.top)
             self._blend(registers, theirs.registers, other.lanes, mine.code)
-            both = Caller(mine.code, mine.block, registers, mine.caller, top, mask, mine.results, mine.depth)
+            both = CallFrame(
+                mine.code, mine.block, registers, mine.caller, top, mask, mine.results, mine.depth
+            )
             callee.caller = both
             callee = both
             mine, theirs = mine.caller, theirs.caller

@@ -1,7 +1,7 @@
-"""Steps that also fill the trace.  Runs without one never come here."""
+"""Wraps each instruction's step so that it also fills the trace.  Only traced runs come here."""
 
 from interestingness.interpreter.routine import ENDS_BLOCK
-from interestingness.interpreter.threads import Block, Step, Strand, Translation
+from interestingness.interpreter.threads import CodeBlock, Step, Strand, Translation
 from interestingness.interpreter.values import Registers, Value, in_lane, in_world, unset_bits
 
 _MOST_STEPS = 200_000
@@ -9,7 +9,7 @@ _MOST_STEPS = 200_000
 _TRACING_WORK = 4
 
 
-def traced_steps(block: Block) -> list[tuple[int, Step]]:
+def traced_steps(block: CodeBlock) -> list[tuple[int, Step]]:
     if block.traced:
         return block.traced
     steps = [
@@ -39,7 +39,7 @@ def record_results(strand: Strand) -> None:
                 steps[-1] = (steps[-1][0], tuple(_known(strand.registers.get(key), lane) for key in written))
 
 
-def _traced(block: Block, position: int, translation: Translation, ends: bool) -> Step:
+def _traced(block: CodeBlock, position: int, translation: Translation, ends: bool) -> Step:
     step, _, guard, written, locate, _ = translation
     module = block.source.routine.module
 
@@ -54,7 +54,10 @@ def _traced(block: Block, position: int, translation: Translation, ends: bool) -
             predicate = registers[guard[0]]
             passed = [lane for lane in lanes if in_world(in_lane(predicate, lane), 0) != guard[1]]
             ways = trace.guards.setdefault(place, set())
-            ways.update([True] * bool(passed) + [False] * (len(passed) < len(lanes)))
+            if passed:
+                ways.add(True)
+            if len(passed) < len(lanes):
+                ways.add(False)
             if any(unset_bits(each) for each in strand.lanes.each(predicate)):
                 ways.update((True, False))
             lanes = passed

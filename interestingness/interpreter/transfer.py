@@ -191,7 +191,8 @@ def load(emit: Emitter, mnemonic: Mnemonic, target: Operand, address: Operand) -
             if binding.bits == bits and (room == bits or kind[0] != "s"):
                 emit.move(key, binding.key)
             else:
-                emit.compute(key, extract(start + index * bits, bits, room * (kind[0] == "s")), binding.key)
+                extended_to = room if kind[0] == "s" else 0
+                emit.compute(key, extract(start + index * bits, bits, extended_to), binding.key)
         return
     _check_vector(emit, address, space, bits // 8, count)
     held = [emit.temporary() if count > 1 else key for key, _ in targets]
@@ -257,8 +258,9 @@ def _atomic_operation(name: str, kind: str, flushes: bool) -> Operation:
     }
     if name in special:
         spread = Spread.BITWISE if name == "exch" else Spread.EVERYWHERE
-        return formula(special[name], (kind,) * (2 + (name == "cas")), bits, spread)
-    rounded = ("rn", *["ftz"] * (flushes and FORMATS.get(kind) is SINGLE))
+        count = 3 if name == "cas" else 2
+        return formula(special[name], (kind,) * count, bits, spread)
+    rounded = ("rn", "ftz") if flushes and FORMATS.get(kind) is SINGLE else ("rn",)
     return operations(name, (*rounded, kind) if is_float(kind) else (kind,))[0]
 
 

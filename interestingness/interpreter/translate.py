@@ -11,7 +11,7 @@ from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.mnemonic import Mnemonic
 from interestingness.interpreter.operands import Emitter
 from interestingness.interpreter.operation import Unsupported, apply, select
-from interestingness.interpreter.scope import Binding, Scope
+from interestingness.interpreter.scope import Binding, BindingScope
 from interestingness.interpreter.threads import Step, Strand, Translation
 from interestingness.interpreter.values import (
     CARRY,
@@ -36,7 +36,7 @@ _cache: dict[int, tuple[Instruction, list[tuple[str, Binding]], Translation]] = 
 """By identity: the parser shares instructions, and hashing one costs as much as running it."""
 
 
-def translate(instruction: Instruction, scope: Scope) -> Translation:
+def translate(instruction: Instruction, scope: BindingScope) -> Translation:
     if cached := _cache.get(id(instruction)):
         known = scope.bindings
         for name, binding in cached[1]:
@@ -110,9 +110,11 @@ def _emit(emit: Emitter, instruction: Instruction) -> None:
         targets.append(CARRY)
         emit.changed[CARRY] = 1
     takes_carry = opcode in ("addc", "subc", "madc")
-    kinds = results[0].sources[: -1 if takes_carry else None]
+    kinds = results[0].sources[:-1] if takes_carry else results[0].sources
     sources = [emit.source(each, kind, converts) for each, kind in zip(rest, kinds, strict=True)]
-    emit.compute_all(targets, results, *sources, *[CARRY] * takes_carry)
+    if takes_carry:
+        sources.append(CARRY)
+    emit.compute_all(targets, results, *sources)
 
 
 def _assemble(emit: Emitter, guard: tuple[str, bool] | None) -> Translation:

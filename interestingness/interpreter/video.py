@@ -22,7 +22,7 @@ OPCODES = frozenset(_PRIMARY)
 
 def _part(name: str, kind: str, selector: str) -> str:
     start, bits = _PARTS[selector]
-    sign = (kind[0] == "s") << bits - 1
+    sign = 1 << bits - 1 if kind[0] == "s" else 0
     return f"(({name}>>{start}&{ones(bits)}^{sign})-{sign})"
 
 
@@ -46,4 +46,6 @@ def build(mnemonic: Mnemonic, selectors: tuple[str, ...]) -> Operation:
         raise Unsupported
     if saturates:
         value = clamp(value, result)
-    return formula(f"{value}{'+c' * bool(secondary)}&{ones(32)}", sources, 32)
+    if secondary:
+        value += "+c"
+    return formula(f"{value}&{ones(32)}", sources, 32)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from interestingness.ptx.flow import Item, find_blocks, find_reachable, resolve
 from interestingness.ptx.parser import parse
-from interestingness.ptx.scopes import Condition, Node, find_scopes, name_of
+from interestingness.ptx.scopes import Condition, Resolved, find_scopes, name_of
 from interestingness.ptx.syntax import Function, Module
 
 _Need = str | tuple[str, Condition]
@@ -67,7 +67,7 @@ class Liveness:
         items, prune, conditional = self.items, self.prune, self._by_register
         for index in range(end - 1, start - 1, -1):
             node = items[index]
-            if not isinstance(node, Node):
+            if not isinstance(node, Resolved):
                 continue
             _, reads, writes, kills, guard, is_pure, _ = node
             if conditional and not guard:
@@ -81,7 +81,7 @@ class Liveness:
                 live.difference_update(kills)
                 live.update(reads)
 
-    def _walk_guarded(self, node: Node, guard: Condition, live: set[_Need]) -> None:
+    def _walk_guarded(self, node: Resolved, guard: Condition, live: set[_Need]) -> None:
         for key in node.kills:
             live.discard((key, guard))
             if key in live:

@@ -56,7 +56,7 @@ def has_result(instruction: Instruction) -> bool:
 
 
 def sources(instruction: Instruction) -> tuple[Operand, ...]:
-    return instruction.operands[has_result(instruction) :]
+    return instruction.operands[1:] if has_result(instruction) else instruction.operands
 
 
 @lru_cache(maxsize=1 << 16)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from interestingness.ptx.scopes import Node, Scope
+from interestingness.ptx.scopes import Resolved, Scope
 from interestingness.ptx.syntax import Function, Instruction, Label
 
-Item = Node | str | None
+Item = Resolved | str | None
 """An instruction, the key of a label, or a statement that does nothing."""
 
 
-class Block(NamedTuple):
+class BlockSpan(NamedTuple):
     start: int
     end: int
     successors: tuple[int, ...]
@@ -26,7 +26,7 @@ def resolve(function: Function, scopes: Sequence[Scope]) -> list[Item]:
     ]
 
 
-def find_blocks(items: Sequence[Item]) -> list[Block]:
+def find_blocks(items: Sequence[Item]) -> list[BlockSpan]:
     """The basic blocks in order.  The last is empty, and is reached by running off the end."""
     starts, labels = [0], {}
     for index, item in enumerate(items):
@@ -41,14 +41,14 @@ def find_blocks(items: Sequence[Item]) -> list[Block]:
     blocks = []
     for number, end in enumerate(starts[1:], 1):
         last, successors = items[end - 1], [number]
-        if isinstance(last, Node) and last.targets is not None:
+        if isinstance(last, Resolved) and last.targets is not None:
             successors = successors if last.guard else []
             successors += [labels[target] for target in last.targets if target in labels]
-        blocks.append(Block(starts[number - 1], end, tuple(successors)))
-    return [*blocks, Block(len(items), len(items), ())]
+        blocks.append(BlockSpan(starts[number - 1], end, tuple(successors)))
+    return [*blocks, BlockSpan(len(items), len(items), ())]
 
 
-def find_reachable(blocks: Sequence[Block]) -> list[int]:
+def find_reachable(blocks: Sequence[BlockSpan]) -> list[int]:
     """The numbers of the blocks that the entry leads to, in order."""
     seen, stack = {0}, [0]
     while stack:

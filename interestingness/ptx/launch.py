@@ -40,7 +40,8 @@ class Argument:
             shape = f"[{count}]" if self.is_buffer else ""
             if self.is_buffer or count == 1:
                 return f"{self.type}{shape} = {spell(self.type, self.data[:size])}"
-        return f"{self.type}{'[]' * self.is_buffer} = {{{', '.join(self.elements())}}}"
+        brackets = "[]" if self.is_buffer else ""
+        return f"{self.type}{brackets} = {{{', '.join(self.elements())}}}"
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Launch:
 
     def __str__(self) -> str:
         shape = [str(size[0]) if size[1:] == (1, 1) else str(size) for size in (self.grid, self.block)]
-        shape += [str(self.shared)] * bool(self.shared)
+        if self.shared:
+            shape.append(str(self.shared))
         return f"{self.kernel}<<<{', '.join(shape)}>>>({', '.join(map(str, self.arguments))})"
 
 

@@ -108,13 +108,13 @@ class _Linker:
         data = self._walk(items, lambda item: isinstance(item.thing, Variable))
         return list(dict.fromkeys([*external, *data, *items]))
 
-    def _walk(self, roots: list[_Item], follow: Callable[[_Item], bool]) -> list[_Item]:
+    def _walk(self, roots: list[_Item], enters: Callable[[_Item], bool]) -> list[_Item]:
         """In post-order, without recursion: chains of calls can be long."""
         order: list[_Item] = []
         seen: set[_Item] = set()
         stack: list[tuple[_Item | None, Iterator[_Item]]] = [(None, iter(roots))]
         while stack:
-            following = next((each for each in stack[-1][1] if each not in seen and follow(each)), None)
+            following = next((each for each in stack[-1][1] if each not in seen and enters(each)), None)
             if following:
                 seen.add(following)
                 stack.append((following, iter(self.uses(following).values())))
@@ -192,7 +192,11 @@ def _write_header(modules: list[Module]) -> str:
 def _write_signature(item: _Item, name: str) -> str:
     function = item.thing
     assert isinstance(function, Function)
-    linkage = ".extern " if function.body is None else ".visible " * function.is_kernel
+    linkage = ""
+    if function.body is None:
+        linkage = ".extern "
+    elif function.is_kernel:
+        linkage = ".visible "
     results = f"({', '.join(map(str, function.results))}) " if function.results else ""
     parameters = f" ({', '.join(map(str, function.parameters))})" if function.parameters else ""
     kind = ".entry" if function.is_kernel else ".func"

@@ -164,7 +164,8 @@ def parse_number(text: str) -> Number | None:
         return None
     sign, single, double, integer, octal, decimal = found.groups()
     if bits := single or double:
-        return Number(text, int(bits, 16) ^ ((sign == "-") << (4 * len(bits) - 1)))
+        sign_bit = 1 << (4 * len(bits) - 1) if sign == "-" else 0
+        return Number(text, int(bits, 16) ^ sign_bit)
     value = int(integer, 0) if integer else int(octal, 8) if octal else float(decimal)
     return Number(text, -value if sign == "-" else value)
 

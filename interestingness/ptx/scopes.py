@@ -23,7 +23,7 @@ Condition = tuple[str, bool]
 """The key of a predicate, and the value that it must have."""
 
 
-class Node(NamedTuple):
+class Resolved(NamedTuple):
     """An instruction with its names resolved to keys.  A call's `.param` variables count as registers."""
 
     instruction: Instruction
@@ -51,7 +51,7 @@ class Scope:
         self.labels: dict[str, tuple[str, ...]] = {}
         """Each label, with the labels that it lists if it names a `.branchtargets`."""
         self._found: dict[str, tuple[str, Variable] | None] = {}
-        self._nodes: dict[Instruction, Node] = {}
+        self._nodes: dict[Instruction, Resolved] = {}
 
     def declare(self, variable: Variable) -> None:
         (self.variables if variable.count is None else self.ranges)[variable.name] = variable
@@ -75,7 +75,7 @@ class Scope:
     def label(self, name: str) -> str:
         return name + self._owner(name).tag
 
-    def node(self, instruction: Instruction) -> Node:
+    def node(self, instruction: Instruction) -> Resolved:
         node = self._nodes.get(instruction)
         if node is None:
             node = self._nodes[instruction] = self._resolve(instruction)
@@ -98,7 +98,7 @@ class Scope:
         found = map(self.find, names)
         return tuple([each[0] for each in found if each and each[1].space in ("reg", "param")])
 
-    def _resolve(self, instruction: Instruction) -> Node:
+    def _resolve(self, instruction: Instruction) -> Resolved:
         opcode, operands, guard = instruction.opcode, instruction.operands, instruction.guard
         read = tuple([name for each in effects.sources(instruction) for name in effects.names(each)])
         reads, is_pure = self._keys(read), effects.is_pure(instruction)
@@ -123,7 +123,7 @@ class Scope:
         if effects.writes_carry(instruction):
             writes, kills = (*writes, CARRY), (*kills, CARRY)
         condition = (self.key(guard.name), not guard.sign) if guard else None
-        return Node(instruction, reads, writes, kills, condition, is_pure, targets)
+        return Resolved(instruction, reads, writes, kills, condition, is_pure, targets)
 
     def _is_passed(self, name: str) -> bool:
         found = self.find(name)

@@ -136,7 +136,7 @@ class Variable:
 
     def __str__(self) -> str:
         words = [self.linkage, self.space, self.align and f"align {self.align}"]
-        words += [f"v{self.vector}" * (self.vector > 1), self.type]
+        words += [f"v{self.vector}" if self.vector > 1 else "", self.type]
         tail = "" if self.count is None else f"<{self.count}>"
         tail += "".join(f"[{'' if size is None else size}]" for size in self.dimensions)
         tail += "" if self.initializer is None else f" = {self.initializer}"

@@ -1,4 +1,4 @@
-"""From a source case to PTX files that stand alone."""
+"""Lifting: turning the PTX of a whole program into one kernel that runs without the host or libraries."""
 
 from reducer.lifting.variants import kernels
 

@@ -13,7 +13,7 @@ from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Function, join_image, split_image
 from reducer.engine.edit import Change, apply
 from reducer.lifting.kernel import Pointer, Stored
-from reducer.lifting.references import follow
+from reducer.lifting.references import find_accesses
 
 IN = "%in"
 
@@ -45,7 +45,7 @@ def read_signature(module: int, function: Function) -> Signature | None:
     copying: list[str] = []
     size, largest = 0, 4
     for parameter in function.parameters:
-        reference = follow(function, parameter.name)
+        reference = find_accesses(function, parameter.name)
         accesses = reference.accesses
         if parameter.dimensions or (accesses and (reference.escapes or min(a.offset for a in accesses) < 0)):
             return None

@@ -58,10 +58,11 @@ def call_through_pointers(text: str) -> str:
             ]
             if not isinstance(operands[-1], Group):
                 operands.append(Group("(", ()))
+            results = _shape(callee.results) if callee.results else ""
             code = f"""{{
 .reg .u64 %callee;
 ld.global.u64 %callee, [{pointer}];
-$prototype: .callprototype {_shape(callee.results) * bool(callee.results)} _ {_shape(callee.parameters)};
+$prototype: .callprototype {results} _ {_shape(callee.parameters)};
 {replace(instruction, operands=(*operands, Name("$prototype")))}
 }}"""
             changes.append(Change(statement.start, statement.end, code))
@@ -112,7 +113,7 @@ def _read_site(function: Function, start: int, end: int, inside: list[Instructio
                 return None
     if call is None:
         return None
-    listed = call.operands[effects.has_result(call) + 1 :]
+    listed = effects.sources(call)[1:]
     names = [str(item) for item in listed[0].items] if listed and isinstance(listed[0], Group) else []
     if not all(name in passed for name in names):
         return None

@@ -1,4 +1,4 @@
-"""Lifts one of the user's functions alone, with the arguments for which the JIT levels disagree."""
+"""Makes a stand-alone kernel of one function, with the arguments for which the JIT levels disagree."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +13,7 @@ from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse
 from reducer.lifting.arguments import IN, Signature, read_signature
 from reducer.lifting.endings import OUT, store_endings, store_printing
-from reducer.lifting.kernel import Plan, Pointer, count_lanes, make_kernel
+from reducer.lifting.kernel import KernelPlan, Pointer, count_lanes, make_kernel
 
 _MOST_FUNCTIONS = 48
 _MOST_ROWS = 4096
@@ -48,8 +48,9 @@ def lift_function(
     text = store_endings(merge(own, [signature.function]))
     size = max([4, *(each.size for each in parse(text).definitions[signature.function].results)])
     text, size = store_printing(text, size) if count_lanes(text) == 1 else (text, size)
-    size += -size % 8 if size > 4 else 0
-    plan = Plan(signature.function, signature.inputs, {}, result=Pointer(OUT))
+    if size > 4:
+        size += -size % 8
+    plan = KernelPlan(signature.function, signature.inputs, {}, result=Pointer(OUT))
 
     def calling(chosen: Sequence[bytes]) -> Case:
         buffers = {IN: b"".join(chosen), OUT: bytes(size * len(chosen))}

@@ -53,7 +53,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Plan:
+class KernelPlan:
     root: str
     """The function whose body becomes the kernel's."""
     inputs: Sequence[Pointer | Stored | int]
@@ -86,7 +86,7 @@ def stack_size(warps: int) -> int:
     return min(_STACK_SIZE, _ALL_STACKS // warps & ~15)
 
 
-def make_kernel(modules: Sequence[str], plan: Plan) -> Case:
+def make_kernel(modules: Sequence[str], plan: KernelPlan) -> Case:
     text = merge(modules, [plan.root])
     block = plan.block or (count_lanes(text), 1, 1)
     plan = replace(plan, block=block)
@@ -116,7 +116,7 @@ def make_kernel(modules: Sequence[str], plan: Plan) -> Case:
     )
 
 
-def _write_body(text: str, root: Function, setup: list[str], plan: Plan) -> str:
+def _write_body(text: str, root: Function, setup: list[str], plan: KernelPlan) -> str:
     changes = [Change(0, root.body_start + 1), *_pass_values(root, plan), Change(root.end - 1, len(text))]
     barrier = [] if plan.block == ONE else ["bar.sync 0;"]
     before = [*_on_first_thread(setup, plan), *barrier] if setup else []
@@ -131,7 +131,7 @@ def _write_body(text: str, root: Function, setup: list[str], plan: Plan) -> str:
     return "\n".join([*before, apply(text, changes), *after])
 
 
-def _pass_values(root: Function, plan: Plan) -> Iterator[Change]:
+def _pass_values(root: Function, plan: KernelPlan) -> Iterator[Change]:
     inputs = {each.name: value for each, value in zip(root.parameters, plan.inputs, strict=False)}
     results = {each.name for each in root.results}
     for (start, end, _), instruction in root.instructions():
@@ -152,7 +152,7 @@ def _count_uses(text: str, name: str) -> int:
     return len(re.findall(rf"(?<![\w$%.]){re.escape(name)}(?![\w$])", text))
 
 
-def _named_in(code: str, plan: Plan) -> list[str]:
+def _named_in(code: str, plan: KernelPlan) -> list[str]:
     registers = set(re.findall(r"%\w+", code))
     return [name for name in (*plan.buffers, STACKS) if name in registers]
 
@@ -162,14 +162,14 @@ def _slot(register: str) -> str:
     return "$" + register[1:]
 
 
-def _declare(published: list[str], plan: Plan) -> list[str]:
+def _declare(published: list[str], plan: KernelPlan) -> list[str]:
     return [
         *(f".shared .u64 {_slot(name)};" for name in published),
         f".global .align 16 .u8 {_slot(STACKS)}[{_count_warps(plan) * stack_size(_count_warps(plan))}];",
     ]
 
 
-def _count_warps(plan: Plan) -> int:
+def _count_warps(plan: KernelPlan) -> int:
     return math.prod(plan.grid) * (plan.block or ONE)[1]
 
 
@@ -182,7 +182,7 @@ def _fetch_in_helper(name: str) -> str:
     return f"\n.reg .u64 {name};\n{fetch}"
 
 
-def _fetch_in_kernel(name: str, plan: Plan) -> list[str]:
+def _fetch_in_kernel(name: str, plan: KernelPlan) -> list[str]:
     if name not in plan.buffers:
         return [_fetch_in_helper(name)]
     lines = [f".reg .u64 {name};", f"ld.param.u64 {name}, [{name}_address];"]
@@ -196,20 +196,21 @@ def _step_by_block(register: str, stride: int) -> list[str]:
     return ["{", ".reg .u32 %block;", "mov.u32 %block, %ctaid.x;", step, "}"]
 
 
-def _set_up_soft_stack(text: str, plan: Plan) -> list[str]:
+def _set_up_soft_stack(text: str, plan: KernelPlan) -> list[str]:
     """What the entry of an OpenMP region does for code built with -msoft-stack and -muniform-simt."""
     lines = []
     if "__nvptx_stacks" in text:
         size = stack_size(_count_warps(plan))
         lines += ["{", ".reg .u64 %top;", Pointer(STACKS, size).into("%top")]
-        lines += _step_by_block("%top", size) if plan.grid != ONE else []
+        if plan.grid != ONE:
+            lines += _step_by_block("%top", size)
         lines += ["st.shared.u64 [__nvptx_stacks], %top;", "}"]
     if "__nvptx_uni" in text:
         lines.append("st.shared.u32 [__nvptx_uni], 0;")
     return lines
 
 
-def _on_first_thread(code: Sequence[str], plan: Plan) -> list[str]:
+def _on_first_thread(code: Sequence[str], plan: KernelPlan) -> list[str]:
     if plan.block == ONE:
         return list(code)
     return [

@@ -1,4 +1,4 @@
-"""Lifts a captured launch of an offloading program, so that it runs without the host."""
+"""Makes a stand-alone kernel of a captured launch of an offloading program."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from interestingness.core.outcome import Ending
 from interestingness.device.capture import Capture
 from reducer.lifting.calls import call_through_pointers
 from reducer.lifting.endings import OUT, store_endings, store_printing
-from reducer.lifting.kernel import ONE, STACKS, Plan, Pointer, count_lanes, make_kernel, stack_size
+from reducer.lifting.kernel import ONE, STACKS, KernelPlan, Pointer, count_lanes, make_kernel, stack_size
 from reducer.lifting.relocation import relocate
 from reducer.lifting.serial import serialise
 
@@ -31,7 +31,7 @@ def lift_launch(capture: Capture, own: Sequence[str], libraries: Sequence[str]) 
     plan = replace(plan, buffers={**plan.buffers, OUT: bytes(4)})
     quiet = store_endings(text)
 
-    def shaped(code: str, plan: Plan, grid: Dimensions, block: Dimensions) -> Case:
+    def shaped(code: str, plan: KernelPlan, grid: Dimensions, block: Dimensions) -> Case:
         inputs = (*plan.inputs, Pointer(STACKS), stack_size(math.prod(grid) * block[1]))
         plan = replace(plan, teardown=plan.teardown if grid == ONE else ())
         return make_kernel(

@@ -16,7 +16,7 @@ from interestingness.ptx.syntax import (
 )
 
 
-class Access(NamedTuple):
+class PointerAccess(NamedTuple):
     statement: Statement
     instruction: Instruction
     offset: int
@@ -29,12 +29,12 @@ class Access(NamedTuple):
 
 @dataclass(frozen=True)
 class Reference:
-    accesses: list[Access]
+    accesses: list[PointerAccess]
     escapes: bool
     """Whether the parameter is used in any other way."""
 
 
-def follow(function: Function, parameter: str) -> Reference:
+def find_accesses(function: Function, parameter: str) -> Reference:
     broadcasts = _find_broadcasts([each for _, each in function.instructions()])
     instructions = [
         (at, each) for at, each in function.instructions() if not (each in broadcasts or _is_split(each))
@@ -51,7 +51,7 @@ def follow(function: Function, parameter: str) -> Reference:
             if isinstance(address, Address) and copies.isdisjoint(effects.names(value)):
                 count = len(value.items) if isinstance(value, Group) else _vector_length(instruction)
                 size = count * TYPE_SIZES[instruction.suffixes[-1]]
-                accesses.append(Access(statement, instruction, address.offset, size))
+                accesses.append(PointerAccess(statement, instruction, address.offset, size))
                 continue
         escapes = True
     return Reference(accesses, escapes)

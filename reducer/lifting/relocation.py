@@ -13,17 +13,17 @@ from interestingness.ptx.merge import merge
 from interestingness.ptx.parser import parse
 from interestingness.ptx.syntax import Address, Instruction, Name, Offset, Operand
 from reducer.engine.edit import Change, apply
-from reducer.lifting.kernel import Plan, Pointer
-from reducer.lifting.references import follow
+from reducer.lifting.kernel import KernelPlan, Pointer
+from reducer.lifting.references import find_accesses
 
-Place = tuple[int, int]
+RegionOffset = tuple[int, int]
 """The index of a region, and an offset."""
 
 _MOST_DATA = 4 << 20
 _MOST_POINTERS = 4096
 
 
-def relocate(capture: Capture, own: Sequence[str]) -> tuple[str, Plan] | None:
+def relocate(capture: Capture, own: Sequence[str]) -> tuple[str, KernelPlan] | None:
     """The user's code and a plan for its kernel, or None if the data does not fit a launch line."""
     memory = capture.before
     text = merge(own, [capture.kernel])
@@ -44,7 +44,7 @@ def relocate(capture: Capture, own: Sequence[str]) -> tuple[str, Plan] | None:
     text = _move_variables(text, {name: _in_buffer((region, 0)) for name, region in variables.items()})
     first: Pointer | int = _in_buffer(table) if table else 0
     if table:
-        reader = capture.kernel + "$impl" * capture.is_openmp
+        reader = capture.kernel + "$impl" if capture.is_openmp else capture.kernel
         text, is_resolved = _resolve_table(text, reader, table, pointers)
         if is_resolved:
             first, pointers = 0, _without_table(pointers, table)
@@ -56,7 +56,7 @@ def relocate(capture: Capture, own: Sequence[str]) -> tuple[str, Plan] | None:
     written = {
         (region, at) for region in regions for at in after.pointers(region).keys() - memory.pointers(region)
     }
-    return text, Plan(
+    return text, KernelPlan(
         capture.kernel,
         (first,),
         {_in_buffer((region, 0)).base: memory.without_pointers(region) for region in sorted(regions)},
@@ -65,13 +65,13 @@ def relocate(capture: Capture, own: Sequence[str]) -> tuple[str, Plan] | None:
     )
 
 
-def _in_buffer(place: Place) -> Pointer:
+def _in_buffer(place: RegionOffset) -> Pointer:
     return Pointer(f"%buffer{place[0]}", place[1])
 
 
-def _find_pointers(memory: Memory, roots: set[int]) -> dict[Place, Place]:
+def _find_pointers(memory: Memory, roots: set[int]) -> dict[RegionOffset, RegionOffset]:
     """Where each pointer lies and where it points, in all the regions that can be reached."""
-    pointers: dict[Place, Place] = {}
+    pointers: dict[RegionOffset, RegionOffset] = {}
     seen: set[int] = set()
     while new := sorted(roots - seen):
         seen.update(new)
@@ -80,16 +80,20 @@ def _find_pointers(memory: Memory, roots: set[int]) -> dict[Place, Place]:
     return pointers
 
 
-def _without_table(pointers: dict[Place, Place], table: Place) -> dict[Place, Place]:
+def _without_table(
+    pointers: dict[RegionOffset, RegionOffset], table: RegionOffset
+) -> dict[RegionOffset, RegionOffset]:
     """For OpenMP the data follows the table in its region."""
     end = min((to for to in pointers.values() if to[0] == table[0] and to > table), default=(table[0] + 1, 0))
     return {at: to for at, to in pointers.items() if not table <= at < end}
 
 
-def _resolve_table(text: str, reader: str, table: Place, pointers: dict[Place, Place]) -> tuple[str, bool]:
+def _resolve_table(
+    text: str, reader: str, table: RegionOffset, pointers: dict[RegionOffset, RegionOffset]
+) -> tuple[str, bool]:
     """Answer the loads from libgomp's table of addresses in place, and say whether that was all its use."""
     function = parse(text).definitions[reader]
-    reference = follow(function, function.parameters[0].name)
+    reference = find_accesses(function, function.parameters[0].name)
     changes = []
     for (start, end, _), instruction, offset, size in reference.accesses:
         region, at = entry = table[0], table[1] + offset

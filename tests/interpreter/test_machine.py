@@ -103,7 +103,7 @@ def test_the_trace_follows_a_thread():
         "setp.eq.u32 %p0, %t, 1; @!%p0 mov.u32 %r0, 5; add.u32 %r1, %r0, 1; bar.red.popc.u32 %r2, 0, %p0; "
         "@%p0 st.u32 [%mine], %r2; ret; trap;",
         2,
-        follow=[1],
+        traced=[1],
     )
     trace = result.machine.trace
 
@@ -125,7 +125,7 @@ def test_the_trace_follows_a_thread():
 @pytest.mark.parametrize("seed", range(8))
 def test_tracing_and_layout_change_no_result(seed):
     kernel, launch = generate(seed, 140)
-    machines = [Interpreter(), Interpreter(follow=[3]), Interpreter(layout=1)]
+    machines = [Interpreter(), Interpreter(traced=[3]), Interpreter(layout=1)]
     outcomes = {run_kernel(machine, kernel, launch, 0) for machine in machines}
     assert [outcome.succeeded for outcome in outcomes] == [True]
     assert [machine.findings for machine in machines] == [[]] * 3

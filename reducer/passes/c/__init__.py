@@ -32,7 +32,7 @@ _sweep = edits(definitions.sweep, Cleaning.ALL)
 _cut_downstream = edits(downstream.cut_downstream, Cleaning.ALL)
 
 SCHEDULE: Schedule = (
-    # Find the function.  Nothing here observes a run, which is dear while the program is large.
+    # Find the function.  Nothing here observes a run, which is slow while the program is large.
     (
         edits(outliers.keep_unusual_statement, Cleaning.ALL),
         edits(definitions.keep_few_functions, Cleaning.ALL),

@@ -1,4 +1,4 @@
-"""The model of the text that the passes are listing edits for.  They share one."""
+"""Parses the text once for all the C passes."""
 
 import functools
 

@@ -28,7 +28,9 @@ def delete_attributes(subject: Subject) -> Iterator[Edit]:
             alike[found[1]].append(Change(node.start + found.start(1), node.start + found.end(1)))
     for listed, changes in alike.items():
         words = re.findall(r"\w+", listed)
-        for word in ["noipa"] * ("noinline" in words) + words:
+        if "noinline" in words:
+            words.insert(0, "noipa")
+        for word in words:
             yield tuple(change._replace(text=word) for change in changes)
 
 

@@ -116,10 +116,10 @@ def without(program: Program, symbols: Sequence[Symbol]) -> Plan:
         for declared in symbol.declarations:
             holder = with_template(declared.holder)
             plan[declared.declarator if holder.type in ("declaration", "field_declaration") else holder] = ()
-    doomed = {name for node in plan for name in program.names_in(node)}
+    deleted_names = {name for node in plan for name in program.names_in(node)}
     for symbol in symbols:
         for use in symbol.uses:
-            if use not in doomed:
+            if use not in deleted_names:
                 plan |= _without_use(program, use)
     return plan
 

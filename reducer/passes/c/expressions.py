@@ -45,7 +45,7 @@ def shorten_literals(program: Program) -> Iterator[Plan]:
             yield {node: ("1",)}
     for node in program.nodes("string_literal"):
         formats = "".join(re.findall(r"%[^a-zA-Z%]*[hlztj]*[a-zA-Z]", program[node]))
-        ending = "\\n" * program[node].endswith('\\n"')
+        ending = "\\n" if program[node].endswith('\\n"') else ""
         if node.parent.type == "argument_list" and len(formats + ending) + 2 < node.length:
             yield {node: (f'"{formats}{ending}"',)}
 
@@ -84,7 +84,7 @@ def checked_value(program: Program, comparison: Node) -> Node | None:
 
 
 def _is_fixed(program: Program, node: Node) -> bool:
-    """The frame of a check, what steers a loop, and a statement's own assignment."""
+    """The frame of a check, what controls a loop, and a statement's own assignment."""
     place = wrapped(node)
     parent = place.parent
     if place.field == "right" and checked_value(program, parent):
@@ -94,9 +94,11 @@ def _is_fixed(program: Program, node: Node) -> bool:
     if parent.type == "expression_statement":
         return node.type in WRITES and is_pure(program, node.children[-1])
     is_counter = node.type == "identifier" and place.field != "right"
-    steers = parent.type in LOOPS or (is_counter and parent.parent.type in LOOPS and parent.field != "body")
+    controls_loop = parent.type in LOOPS or (
+        is_counter and parent.parent.type in LOOPS and parent.field != "body"
+    )
     # A loop that no longer ends costs a whole time-out.
-    return steers and (program.runs or in_directed_header(program, node))
+    return controls_loop and (program.runs or in_directed_header(program, node))
 
 
 def _operands(program: Program, node: Node) -> Iterator[Node]:

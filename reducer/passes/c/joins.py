@@ -1,4 +1,4 @@
-"""Say the same in fewer declarations."""
+"""Merge declarations with each other, and with the assignments that follow them."""
 
 from collections.abc import Iterator
 
@@ -27,14 +27,14 @@ def join_declarations(program: Program) -> Iterator[Plan]:
     yield from (_joining(run[0], run[1:]) for run in runs if len(run) > 1)
     outer = {_specifiers(program, run[0]): run[-1] for run in reversed(runs) if run[0].parent is program.root}
     for node, *_ in runs:
-        host = outer.get(_specifiers(program, node))
+        first = outer.get(_specifiers(program, node))
         if (
-            host
-            and host.start < node.start
+            first
+            and first.start < node.start
             and node.parent.type == "compound_statement"
             and _can_be_global(program, node)
         ):
-            yield _joining(host, [node])
+            yield _joining(first, [node])
 
 
 def join_initialisers(program: Program) -> Iterator[Plan]:
@@ -86,13 +86,14 @@ def _is_joinable(declaration: Node) -> bool:
 
 
 def _is_alike(program: Program, first: Node, second: Node) -> bool:
-    return _specifiers(program, first).split() == _specifiers(program, second).split() != []
+    words = _specifiers(program, first).split()
+    return bool(words) and words == _specifiers(program, second).split()
 
 
-def _joining(host: Node, guests: list[Node]) -> Plan:
-    last = host.all("declarator")[-1]
-    pieces = (piece for guest in guests for node in guest.all("declarator") for piece in (", ", node))
-    return {last: (last, *pieces), **dict.fromkeys(guests, ())}
+def _joining(first: Node, others: list[Node]) -> Plan:
+    last = first.all("declarator")[-1]
+    pieces = (piece for other in others for node in other.all("declarator") for piece in (", ", node))
+    return {last: (last, *pieces), **dict.fromkeys(others, ())}
 
 
 def _can_be_global(program: Program, declaration: Node) -> bool:

@@ -34,7 +34,7 @@ def lay_out(program: Program) -> str:
             lines.append(token if token[0] == "#" else " " * indent + token)
         elif is_tight and len(_TOKEN.findall(previous + token)) == 2 and previous != ",":
             lines[-1] += token
-        elif len(lines[-1]) + len(token) >= _WIDTH - 12 * (start in layout.operators):
+        elif len(lines[-1]) + len(token) >= (_WIDTH - 12 if start in layout.operators else _WIDTH):
             lines.append(" " * (indent + 4) + token)
         else:
             lines[-1] += " " + token
@@ -84,7 +84,7 @@ class _Layout:
         previous = None
         for node in scope.children:
             is_opener = node.type == "pragma" and " end " not in self.code[node.start : node.end]
-            is_tall = any("{" in self.code[one.start : one.end] for one in (previous, node) if one)
+            has_braces = any("{" in self.code[one.start : one.end] for one in (previous, node) if one)
             follows_opener = (
                 previous
                 and previous.type == "pragma"
@@ -95,7 +95,7 @@ class _Layout:
                 previous
                 and not follows_opener
                 and not is_closer
-                and (is_tall or is_opener or previous.type == "pragma")
+                and (has_braces or is_opener or previous.type == "pragma")
             ):
                 self.paragraphs.add(node.start)
             self.place(node, indent)
@@ -124,7 +124,7 @@ class _Layout:
             if part.type == "else_clause" and part.children:
                 self.indents[part.start] = indent
                 is_chained = part.children[-1].type == "if_statement"
-                self.place(part.children[-1], indent + 2 * (not is_chained), not is_chained)
+                self.place(part.children[-1], indent if is_chained else indent + 2, not is_chained)
             elif part.field == "consequence" and node.type == "if_statement":
                 self.place(part, indent + 2)
             elif part.field == "body" and (node.type in LOOPS or node.type == "switch_statement"):

@@ -1,4 +1,4 @@
-"""Do with fewer variables."""
+"""Remove variables, by putting their values in their place or by merging two."""
 
 from collections.abc import Iterator
 
@@ -67,7 +67,7 @@ def merge_variables(program: Program) -> Iterator[Plan]:
         value = symbol.declarations[0].value
         if value and value not in program.symbol:
             continue
-        if not any(is_listed(use) or _steers(use) for use in symbol.uses):
+        if not any(is_listed(use) or _controls_loop(use) for use in symbol.uses):
             earlier = [
                 one for one in numbers[max(index - _NEAR, 0) : index] if _can_stand_for(program, one, symbol)
             ]
@@ -76,7 +76,7 @@ def merge_variables(program: Program) -> Iterator[Plan]:
                 yield dict.fromkeys(symbol.uses, (other,))
 
 
-def _steers(use: Node) -> bool:
+def _controls_loop(use: Node) -> bool:
     return use.parent.field in ("update", "condition") and use.parent.parent.type in LOOPS
 
 
@@ -119,15 +119,15 @@ def _reads(program: Program, symbol: Symbol, value: Node, following: list[Node])
         own = [name for name in names if program.symbol[name] is symbol]
         writes = {name: write for name in names if (write := write_to(program, name))}
         is_simple = all(write.parent is node for write in writes.values())
-        is_spoilt = any(program.symbol[name] in operands for name in writes)
+        writes_operand = any(program.symbol[name] in operands for name in writes)
         is_set = [writes[name].operator == "=" and is_simple for name in own if name in writes]
         seen = [name for name in own if name not in writes]
-        if not all(is_set) or (seen and (is_stale or (is_spoilt and not is_simple))):
+        if not all(is_set) or (seen and (is_stale or (writes_operand and not is_simple))):
             return []
         reads += seen
         if is_set:
             return reads
-        is_stale |= is_spoilt
+        is_stale = is_stale or writes_operand
     block = following[-1] if following else value
     return [] if any(use.start > block.end for use in symbol.uses[-1:]) else reads
 
@@ -158,7 +158,9 @@ def _must_stay(program: Program, read: Node) -> bool:
 def _can_stand_for(program: Program, other: Symbol, symbol: Symbol) -> bool:
     first, second = other.declarations[0], symbol.declarations[0]
     scope = other.function if other.kind is Kind.PARAMETER else first.holder.parent
-    is_in_scope = scope is not None and scope.contains(second.name) and not any(map(_steers, other.uses))
+    is_in_scope = (
+        scope is not None and scope.contains(second.name) and not any(map(_controls_loop, other.uses))
+    )
     is_alike = program[first.holder.child("type")] == program[second.holder.child("type")]
     is_writable = not program.has_specifier(first.holder, "const")
     return is_in_scope and is_alike and is_writable and shape_of(first) == shape_of(second)

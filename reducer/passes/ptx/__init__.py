@@ -1,4 +1,4 @@
-"""Passes for PTX: first those that rebuild the kernel from the trace, then ever gentler ones."""
+"""Passes for PTX: first those that rebuild the kernel from a run's trace, then ever smaller edits."""
 
 from reducer.engine.edit import Schedule
 from reducer.passes.ptx.branches import decide_guards, unroll_loops

@@ -9,7 +9,7 @@ from interestingness.ptx.parser import IDENTIFIER
 from interestingness.ptx.syntax import Brace, Declaration, Directive, Label, Variable
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.ptx.program import Routine, load
+from reducer.passes.ptx.program import RoutineBody, load
 
 
 def delete_declarations(subject: Subject) -> Iterator[Edit]:
@@ -19,7 +19,7 @@ def delete_declarations(subject: Subject) -> Iterator[Edit]:
         yield tuple(change for group in chunk for change in group)
 
 
-def find_used(routine: Routine) -> dict[tuple[str, Variable], list[str]]:
+def find_used(routine: RoutineBody) -> dict[tuple[str, Variable], list[str]]:
     """The names in use, by the tag of their scope and their declaration."""
     used: dict[tuple[str, Variable], list[str]] = {}
     seen = set()
@@ -32,7 +32,7 @@ def find_used(routine: Routine) -> dict[tuple[str, Variable], list[str]]:
     return used
 
 
-def _find_unused(routine: Routine) -> Iterator[list[Change]]:
+def _find_unused(routine: RoutineBody) -> Iterator[list[Change]]:
     used, named = find_used(routine), _find_named_in_directives(routine)
     occupied: set[str] = set()
     openings: list[int] = []
@@ -41,10 +41,11 @@ def _find_unused(routine: Routine) -> Iterator[list[Change]]:
         match node:
             case Declaration(variables):
                 kept = [each for each in variables if (tag, each) in used]
-                occupied.update([tag] * bool(kept))
                 if not kept:
                     yield [routine.erase(index)]
-                elif len(kept) < len(variables):
+                    continue
+                occupied.add(tag)
+                if len(kept) < len(variables):
                     rest = [str(replace(each, linkage="")).rpartition(" ")[2] for each in kept[1:]]
                     yield [routine.change(index, ", ".join([str(kept[0]), *rest]) + ";")]
             case Label(name) if name in routine.readers or name in named:
@@ -61,12 +62,12 @@ def _find_unused(routine: Routine) -> Iterator[list[Change]]:
                     yield [routine.erase(opening), routine.erase(index)]
 
 
-def _names_directive(routine: Routine, index: int) -> bool:
+def _names_directive(routine: RoutineBody, index: int) -> bool:
     following = [statement.node for statement in routine.statements[index + 1 : index + 2]]
     return any(isinstance(node, Directive) and node.name.startswith(("call", "branch")) for node in following)
 
 
-def _find_named_in_directives(routine: Routine) -> set[str]:
+def _find_named_in_directives(routine: RoutineBody) -> set[str]:
     """Jump tables and debugging sections name labels."""
     nodes = (each.node for each in (*routine.statements, *routine.unit.module.statements))
     texts = (

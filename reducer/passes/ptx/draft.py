@@ -1,40 +1,40 @@
-"""An edit of one function in the making.  Every pass that touches instructions goes through it."""
+"""Collects changes to one function's instructions, and makes an edit of them that reads no unset register."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from interestingness.ptx import effects
-from interestingness.ptx.scopes import Node, name_of
+from interestingness.ptx.scopes import Resolved, name_of
 from interestingness.ptx.syntax import Instruction, Name, Number, Variable
 from reducer.engine.edit import Change, Edit
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.program import Routine
+from reducer.passes.ptx.program import RoutineBody
 from reducer.passes.ptx.sweep import sweep
 
 _MOST_REPAIRS = 4
 _LOOK_BACK = 64
 
 
-class Draft:
+class PtxDraft:
     """Invariant: the edit that `finish` gives adds no read of an unset register.
 
     Code that the edit leaves dead goes with it.  Code that was dead before stays: the bug may lie there, and
     there is a pass for it.
     """
 
-    def __init__(self, routine: Routine, results: tuple[str, ...] | None = None) -> None:
+    def __init__(self, routine: RoutineBody, results: tuple[str, ...] | None = None) -> None:
         self.routine = routine
         self.results = routine.results if results is None else results
         self.replaced: dict[int, tuple[Instruction, ...]] = {}
         self.declared: list[Variable] = []
-        self.kept: dict[float, Node] = {}
+        self.kept: dict[float, Resolved] = {}
         """What `finish` left, by index.  Further instructions at one index have a fraction added."""
 
-    def replace(self, index: int, *instructions: Instruction) -> "Draft":
+    def replace(self, index: int, *instructions: Instruction) -> "PtxDraft":
         self.replaced[index] = instructions
         return self
 
-    def delete(self, indices: Iterable[int]) -> "Draft":
+    def delete(self, indices: Iterable[int]) -> "PtxDraft":
         self.replaced.update(dict.fromkeys(indices, ()))
         return self
 
@@ -45,12 +45,12 @@ class Draft:
     def current(self, index: int) -> tuple[Instruction, ...]:
         return self.replaced.get(index, (self.routine.instruction(index),))
 
-    def decide(self, index: int, carried_out: bool) -> "Draft":
+    def decide(self, index: int, carried_out: bool) -> "PtxDraft":
         """Settle an instruction's guard."""
         unguarded = replace(self.routine.instruction(index), guard=None)
         return self.replace(index, unguarded) if carried_out else self.replace(index)
 
-    def assign(self, index: int, target: str, source: Name | Number) -> "Draft":
+    def assign(self, index: int, target: str, source: Name | Number) -> "PtxDraft":
         """Make an instruction a move, and let the readers of its target read the source instead."""
         routine, original = self.routine, self.routine.instruction(index)
         if not registers.copied(original) or original.operands[1] != source:
@@ -80,8 +80,8 @@ class Draft:
             self._repair(entering - allowed, max(attempt, 1) if must_go else attempt)
         return ()
 
-    def _resolve(self) -> dict[float, Node]:
-        nodes: dict[float, Node] = dict(self.routine.nodes.items())
+    def _resolve(self) -> dict[float, Resolved]:
+        nodes: dict[float, Resolved] = dict(self.routine.nodes.items())
         for variable in self.declared:
             self.routine.scopes[-1].declare(variable)
         for index, instructions in self.replaced.items():
@@ -175,5 +175,5 @@ def _substitute(instruction: Instruction, target: str, source: Name | Number) ->
     return registers.with_constant(instruction, target, int(source.value)) if is_bits else instruction
 
 
-def finished(drafts: Iterable[Draft]) -> Iterator[Edit]:
+def finished(drafts: Iterable[PtxDraft]) -> Iterator[Edit]:
     return filter(None, (draft.finish() for draft in drafts))

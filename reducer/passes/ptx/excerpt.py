@@ -8,8 +8,8 @@ from typing import NamedTuple
 from interestingness.ptx.launch import Argument, Launch
 from interestingness.ptx.syntax import Directive, Instruction
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.path import Origin
-from reducer.passes.ptx.program import Program
+from reducer.passes.ptx.path import Uniformity
+from reducer.passes.ptx.program import PtxProgram
 
 _PREFIXES = {1: "%p", 16: "%rs", 32: "%r", 64: "%rd"}
 
@@ -25,10 +25,10 @@ class Feed(Enum):
     """All from such an address, constants too."""
 
 
-class Input(NamedTuple):
+class ExcerptInput(NamedTuple):
     bits: tuple[int, ...]
     """For each thread."""
-    origin: Origin
+    uniformity: Uniformity
 
 
 class _Table:
@@ -63,7 +63,7 @@ class Excerpt:
     threads: int = 1
     body: list[Instruction | str] = field(default_factory=list)
     widths: dict[str, int] = field(default_factory=dict)
-    inputs: dict[str, Input] = field(default_factory=dict)
+    inputs: dict[str, ExcerptInput] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
     _counts: dict[int, int] = field(default_factory=dict)
 
@@ -72,7 +72,7 @@ class Excerpt:
         self._counts[width], self.widths[f"{prefix}{number}"] = number + 1, width
         return f"{prefix}{number}"
 
-    def render(self, program: Program) -> str:
+    def render(self, program: PtxProgram) -> str:
         table, scalars = _Table(self.register(64), self.threads), list[Argument]()
         loads = list(self._load(table, scalars))
         is_indexed = self.threads > 1 or (table.rows[0] and self.feed is not Feed.COMPACT)
@@ -96,15 +96,15 @@ class Excerpt:
     def _load(self, table: _Table, scalars: list[Argument]) -> Iterator[str]:
         loaded: dict[int, dict[str, Sequence[int]]] = {64: {}, 32: {}, 16: {}}
         tests = []
-        for name, (bits, origin) in self.inputs.items():
-            if origin is Origin.CONSTANT and self.feed is not Feed.HIDDEN:
+        for name, (bits, uniformity) in self.inputs.items():
+            if uniformity is Uniformity.CONSTANT and self.feed is not Feed.HIDDEN:
                 yield str(registers.move(name, registers.literal(bits[0]), kind_of(self.widths[name])))
                 continue
             if self.widths[name] == 1:
                 predicate, name = name, self.register(32)
                 tests.append(f"setp.ne.u32 {predicate}, {name}, 0;")
             width = self.widths[name]
-            if origin is Origin.UNIFORM and self.feed is Feed.FAITHFUL:
+            if uniformity is Uniformity.UNIFORM and self.feed is Feed.FAITHFUL:
                 size = max(width, 32)
                 scalars.append(Argument(f"u{size}", bits[0].to_bytes(size // 8, "little"), False))
                 yield f"ld.param.u{width} {name}, [p{len(scalars)}];"
@@ -137,7 +137,7 @@ def kind_of(width: int) -> str:
     return "pred" if width == 1 else f"b{width}"
 
 
-def _find_header(program: Program) -> str:
+def _find_header(program: PtxProgram) -> str:
     """The highest version and target of any module."""
     nodes = [statement.node for unit in program.units for statement in unit.module.statements]
     lines = []

@@ -1,13 +1,13 @@
-"""What one thread wrote to the registers of one function.  Far cheaper than its path."""
+"""The values that one thread wrote to the registers of one function.  Far cheaper to get than `path`."""
 
 from collections.abc import Callable
 from functools import cached_property
 
-from reducer.passes.ptx.program import Routine
+from reducer.passes.ptx.program import RoutineBody
 
 
-class History:
-    def __init__(self, routine: Routine) -> None:
+class RegisterHistory:
+    def __init__(self, routine: RoutineBody) -> None:
         self.routine = routine
         self.indices: list[int] = []
         self.values: list[tuple[int | None, ...]] = []

@@ -9,14 +9,14 @@ from interestingness.ptx.parser import parse_instruction
 from interestingness.ptx.syntax import TYPE_SIZES, Address, Group, Instruction, Name, Number, Variable
 from reducer.engine.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.program import Program, Routine, load
+from reducer.passes.ptx.program import PtxProgram, RoutineBody, load
 from reducer.passes.ptx.symbols import erase_definitions
 
 
 def inline_calls(subject: Subject) -> Iterator[Edit]:
     """Braces keep the callee's names apart, and new registers carry the arguments and the result."""
     program = load(subject.text)
-    callers: dict[str, list[tuple[Routine, int]]] = {}
+    callers: dict[str, list[tuple[RoutineBody, int]]] = {}
     for routine in program.routines:
         for name, indices in routine.readers.items():
             if name in routine.unit.module.definitions:
@@ -32,7 +32,7 @@ def inline_calls(subject: Subject) -> Iterator[Edit]:
                     continue
 
 
-def _inline(program: Program, caller: Routine, index: int, callee: Routine, stem: str) -> Edit:
+def _inline(program: PtxProgram, caller: RoutineBody, index: int, callee: RoutineBody, stem: str) -> Edit:
     """Raises ValueError unless all is passed as whole scalars."""
     call, function = caller.instruction(index), callee.function
     if call.opcode != "call" or call.guard or re.search(r"\balloca\b", _body(callee, [])):
@@ -65,13 +65,13 @@ def _inline(program: Program, caller: Routine, index: int, callee: Routine, stem
     )
 
 
-def _body(routine: Routine, changes: list[Change]) -> str:
+def _body(routine: RoutineBody, changes: list[Change]) -> str:
     start, function = routine.unit.offset + routine.function.body_start, routine.function
     text = routine.unit.module.text[function.body_start : function.end]
     return apply(text, [Change(each.start - start, each.end - start, each.text) for each in changes])
 
 
-def _use_registers(routine: Routine, carriers: dict[str, Variable]) -> Iterator[Change]:
+def _use_registers(routine: RoutineBody, carriers: dict[str, Variable]) -> Iterator[Change]:
     for index, node in routine.nodes.items():
         instruction = node.instruction
         keys = [
@@ -83,7 +83,7 @@ def _use_registers(routine: Routine, carriers: dict[str, Variable]) -> Iterator[
             )
 
 
-def _copy(routine: Routine, index: int, carrier: Variable) -> Instruction:
+def _copy(routine: RoutineBody, index: int, carrier: Variable) -> Instruction:
     instruction = routine.instruction(index)
     kind = instruction.suffixes[-1] if instruction.suffixes else ""
     match instruction:
@@ -93,11 +93,11 @@ def _copy(routine: Routine, index: int, carrier: Variable) -> Instruction:
             other, value = target, carrier.name
         case _:
             raise ValueError
+    size = TYPE_SIZES.get(kind, 0)
     if (
-        not TYPE_SIZES.get(kind)
-        == carrier.size
-        == registers.width(routine.type_of(index, other) or kind) // 8
-        > 1
+        size <= 1
+        or size != carrier.size
+        or size != registers.width(routine.type_of(index, other) or kind) // 8
     ):
         raise ValueError
     return parse_instruction(f"mov.{kind} {target}, {value};")

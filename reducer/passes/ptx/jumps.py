@@ -1,14 +1,14 @@
-"""Saves jumps and keeps the shape: for bugs that need a loop or a choice."""
+"""Removes jumps but keeps the control flow, for bugs that need a loop or a branch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from interestingness.ptx.scopes import Node, name_of
+from interestingness.ptx.scopes import Resolved, name_of
 from interestingness.ptx.syntax import Name
 from reducer.engine.edit import Edit, Subject
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.draft import Draft, finished
-from reducer.passes.ptx.program import Routine, load
+from reducer.passes.ptx.draft import PtxDraft, finished
+from reducer.passes.ptx.program import RoutineBody, load
 
 _MOST_GUARDED = 4
 _NEAREST_LABELS = 4
@@ -19,7 +19,7 @@ def fuse_jumps(subject: Subject) -> Iterator[Edit]:
     for routine, index, target, opposite in _list_choices(subject):
         skipped = [at for at in range(index + 1, target) if at in routine.nodes]
         if skipped and (last := routine.nodes[skipped[-1]]).targets is not None and not last.guard:
-            draft = Draft(routine).delete([index])
+            draft = PtxDraft(routine).delete([index])
             yield from finished([draft.replace(skipped[-1], replace(last.instruction, guard=opposite))])
 
 
@@ -28,7 +28,7 @@ def guard_instead(subject: Subject) -> Iterator[Edit]:
     for routine, index, target, opposite in _list_choices(subject):
         skipped = {at: routine.nodes[at] for at in range(index + 1, target) if at in routine.nodes}
         if 0 < len(skipped) <= _MOST_GUARDED and not any(node.guard for node in skipped.values()):
-            draft = Draft(routine).delete([index])
+            draft = PtxDraft(routine).delete([index])
             for at, node in skipped.items():
                 draft.replace(at, replace(node.instruction, guard=opposite))
             yield from finished([draft])
@@ -44,21 +44,21 @@ def redirect_jumps(subject: Subject) -> Iterator[Edit]:
                 at = positions[str(routine.items[target])]
                 following = routine.items[target + 1 : target + 2]
                 onward = [
-                    label for each in following if isinstance(each, Node) for label in each.targets or ()
+                    label for each in following if isinstance(each, Resolved) for label in each.targets or ()
                 ]
                 nearby = labels[max(at - _NEAREST_LABELS // 2, 0) : at + _NEAREST_LABELS // 2 + 1]
                 for label in dict.fromkeys([*onward, *nearby]):
                     if label != labels[at] and routine.scopes[index].label(name_of(label)) == label:
                         jump = registers.with_operand(node.instruction, 0, Name(name_of(label)))
-                        if len(edit := Draft(routine).replace(index, jump).finish()) > 1:
+                        if len(edit := PtxDraft(routine).replace(index, jump).finish()) > 1:
                             yield edit
 
 
-def _find_target(routine: Routine, node: Node) -> int | None:
+def _find_target(routine: RoutineBody, node: Resolved) -> int | None:
     return routine.labels.get(node.targets[0]) if node.targets and node.instruction.opcode == "bra" else None
 
 
-def _list_choices(subject: Subject) -> Iterator[tuple[Routine, int, int, Name]]:
+def _list_choices(subject: Subject) -> Iterator[tuple[RoutineBody, int, int, Name]]:
     """Each guarded jump within one scope: its index, that of its label, and the opposite of its guard."""
     for routine in load(subject.text).routines:
         for index, node in routine.nodes.items():

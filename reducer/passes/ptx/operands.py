@@ -1,4 +1,4 @@
-"""Short-circuits instructions, and makes their operands plainer."""
+"""Replaces an instruction by a copy of one of its operands, and makes operands simpler."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,8 +8,8 @@ from interestingness.ptx.syntax import Address, Name, Number, Operand
 from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.draft import Draft, finished
-from reducer.passes.ptx.program import Routine, load
+from reducer.passes.ptx.draft import PtxDraft, finished
+from reducer.passes.ptx.program import RoutineBody, load
 
 _NEIGHBOURS = 3
 _LOOK_BACK = 40
@@ -21,7 +21,7 @@ def propagate_copies(subject: Subject) -> Iterator[Edit]:
     for routine in load(subject.text).routines:
         copies = [index for index in routine.nodes if _find_copy(routine, index)]
         for chunk in chunks(copies):
-            draft = Draft(routine)
+            draft = PtxDraft(routine)
             for index in chunk:
                 if copy := _find_copy(routine, index, draft):
                     draft.assign(index, *copy)
@@ -40,7 +40,7 @@ def forward_operands(subject: Subject) -> Iterator[Edit]:
                     Name(name) for name in effects.reads(instruction) if _fits(routine, index, name, kind)
                 ]
                 sources += [] if subject.runs and registers.width(kind) == 64 else [registers.literal(0)]
-                yield from finished(Draft(routine).assign(index, written[0], source) for source in sources)
+                yield from finished(PtxDraft(routine).assign(index, written[0], source) for source in sources)
 
 
 def replace_operands(subject: Subject) -> Iterator[Edit]:
@@ -52,7 +52,7 @@ def replace_operands(subject: Subject) -> Iterator[Edit]:
             for position in positions if effects.is_known(instruction) else ():
                 for operand in _list_plainer(routine, index, position):
                     changed = registers.with_operand(instruction, position, operand)
-                    edit = Draft(routine).replace(index, changed).finish()
+                    edit = PtxDraft(routine).replace(index, changed).finish()
                     if len(edit) > 1 or (edit and not isinstance(instruction.operands[position], Name)):
                         yield edit
 
@@ -70,7 +70,9 @@ def drop_suffixes(subject: Subject) -> Iterator[Edit]:
     return map(tuple, chunks(changes))
 
 
-def _find_copy(routine: Routine, index: int, draft: Draft | None = None) -> tuple[str, Name | Number] | None:
+def _find_copy(
+    routine: RoutineBody, index: int, draft: PtxDraft | None = None
+) -> tuple[str, Name | Number] | None:
     current = draft.current(index) if draft else (routine.instruction(index),)
     if len(current) != 1:
         return None
@@ -84,12 +86,12 @@ def _find_copy(routine: Routine, index: int, draft: Draft | None = None) -> tupl
     )
 
 
-def _fits(routine: Routine, index: int, name: str, kind: str) -> bool:
+def _fits(routine: RoutineBody, index: int, name: str, kind: str) -> bool:
     source = routine.type_of(index, name)
     return source is not None and registers.can_stand_for(source, kind)
 
 
-def _list_plainer(routine: Routine, index: int, position: int) -> Iterator[Operand]:
+def _list_plainer(routine: RoutineBody, index: int, position: int) -> Iterator[Operand]:
     instruction = routine.instruction(index)
     match instruction.operands[position]:
         case Name(name, "") if kind := routine.type_of(index, name):
@@ -107,7 +109,7 @@ def _list_plainer(routine: Routine, index: int, position: int) -> Iterator[Opera
                 yield from (Address(name, offset) for name in _find_neighbours(routine, index, base, kind))
 
 
-def _find_neighbours(routine: Routine, index: int, name: str, kind: str) -> list[str]:
+def _find_neighbours(routine: RoutineBody, index: int, name: str, kind: str) -> list[str]:
     """The last few other registers that were written, or that this instruction reads."""
     earlier = (
         routine.nodes[at] for at in range(index - 1, max(index - _LOOK_BACK, -1), -1) if at in routine.nodes

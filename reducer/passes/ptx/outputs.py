@@ -1,4 +1,4 @@
-"""Keeps one wrong output, and stores earlier and earlier values there, in the kernel as it stands."""
+"""Keeps only one store of a wrong value, then stores earlier and earlier values there."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,9 @@ from interestingness.ptx.syntax import Address, Instruction, Name
 from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.draft import Draft, finished
-from reducer.passes.ptx.path import Step, find_slice
-from reducer.passes.ptx.run import Run, observe
+from reducer.passes.ptx.draft import PtxDraft, finished
+from reducer.passes.ptx.path import PathStep, find_slice
+from reducer.passes.ptx.run import KernelRun, observe
 
 _MOST_STORES = 3
 
@@ -37,7 +37,7 @@ def store_earlier_value(subject: Subject) -> Iterator[Edit]:
                     yield from finished(_divert(run, cuts[middle], store, stored))
 
 
-def _without_other_stores(run: Run, store: Step) -> Draft:
+def _without_other_stores(run: KernelRun, store: PathStep) -> PtxDraft:
     """Delete those that write to a buffer."""
     arguments = run.launch.arguments
     buffers = [range(address, address + len(arguments[at].data)) for at, address in run.buffers.items()]
@@ -48,10 +48,10 @@ def _without_other_stores(run: Run, store: Step) -> Draft:
         and step.instruction.opcode == "st"
         and any((step.address or -1) in buffer for buffer in buffers)
     }
-    return Draft(store.routine).delete(others - {store.index})
+    return PtxDraft(store.routine).delete(others - {store.index})
 
 
-def _divert(run: Run, cut: Step, store: Step, stored: str) -> Iterator[Draft]:
+def _divert(run: KernelRun, cut: PathStep, store: PathStep, stored: str) -> Iterator[PtxDraft]:
     """Keep the value in a new register, so that it reaches the store whatever is overwritten on the way."""
     routine, value = store.routine, next(iter(cut.outputs.values()))
     kind = routine.type_of(store.index, stored)

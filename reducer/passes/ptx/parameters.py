@@ -8,8 +8,8 @@ from interestingness.ptx import effects
 from interestingness.ptx.syntax import Group, Instruction
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.ptx.draft import Draft
-from reducer.passes.ptx.program import Program, Routine, load
+from reducer.passes.ptx.draft import PtxDraft
+from reducer.passes.ptx.program import PtxProgram, RoutineBody, load
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ def delete_parameters(subject: Subject) -> Iterator[Edit]:
     for routine in program.routines:
         parameters = routine.function.parameters
         for chunk in chunks([at for at, each in enumerate(parameters) if each.name not in routine.readers]):
-            changes = program.resign(
+            changes = program.change_signatures(
                 routine.function.name, routine.function.results, _without(parameters, chunk)
             )
             if routine is program.kernel and program.launch:
@@ -40,9 +40,12 @@ def delete_results(subject: Subject) -> Iterator[Edit]:
             if all(
                 each.liveness.before(index + 1).isdisjoint(each.nodes[index].writes) for each, index in calls
             ):
-                draft = Draft(routine, results=())
+                draft = PtxDraft(routine, results=())
                 draft.delete(index for name in routine.results for index in routine.readers.get(name, ()))
-                changes = [*draft.finish(), *program.resign(function.name, (), function.parameters)]
+                changes = [
+                    *draft.finish(),
+                    *program.change_signatures(function.name, (), function.parameters),
+                ]
                 for caller, index in calls:
                     call = caller.instruction(index)
                     changes.append(caller.change(index, str(replace(call, operands=effects.sources(call)))))
@@ -54,12 +57,14 @@ def _without(items: Sequence[T], positions: Collection[int]) -> tuple[T, ...]:
     return tuple(item for position, item in enumerate(items) if position not in positions)
 
 
-def _change_calls(program: Program, callee: Routine, dropped: Collection[int]) -> Iterator[Change]:
+def _change_calls(program: PtxProgram, callee: RoutineBody, dropped: Collection[int]) -> Iterator[Change]:
     for routine in program.routines:
-        draft = Draft(routine)
+        draft = PtxDraft(routine)
         for index in routine.readers.get(callee.function.name, ()):
             match routine.instruction(index):
                 case Instruction("call", _, (*head, Group("(", arguments))) as call:
                     rest = _without(arguments, dropped)
-                    draft.replace(index, replace(call, operands=(*head, *[Group("(", rest)] * bool(rest))))
-        yield from draft.finish() if draft.replaced else ()
+                    operands = (*head, Group("(", rest)) if rest else tuple(head)
+                    draft.replace(index, replace(call, operands=operands))
+        if draft.replaced:
+            yield from draft.finish()

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from interestingness.interpreter.trace import Trace
 from interestingness.ptx import effects
-from interestingness.ptx.scopes import CARRY, Node
+from interestingness.ptx.scopes import CARRY, Resolved
 from interestingness.ptx.syntax import TYPE_SIZES, Address, Group, Instruction, Name, Opaque
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.program import Program, Routine
+from reducer.passes.ptx.program import PtxProgram, RoutineBody
 
 LONGEST = 40_000
 _UNIFORM_REGISTERS = frozenset({"%ctaid", "%nctaid", "%ntid"})
 
 
-class Origin(IntEnum):
+class Uniformity(IntEnum):
     """What the JIT can tell of a value.  It picks other instructions for each."""
 
     CONSTANT = 0
@@ -25,27 +25,29 @@ class Origin(IntEnum):
     VARYING = 2
 
 
-class Value(NamedTuple):
+class PathValue(NamedTuple):
     step: int
     """The step that made it.  With `name`, this tells values apart."""
     name: str
     width: int
     bits: int | None
-    origin: Origin
+    uniformity: Uniformity
 
-    def hidden(self) -> "Value":
-        return self._replace(origin=Origin.VARYING) if self.origin is Origin.CONSTANT else self
+    def hidden(self) -> "PathValue":
+        return (
+            self._replace(uniformity=Uniformity.VARYING) if self.uniformity is Uniformity.CONSTANT else self
+        )
 
 
 @dataclass(slots=True)
-class Step:
-    routine: Routine
+class PathStep:
+    routine: RoutineBody
     index: int
     frame: int
-    inputs: dict[str, Value] = field(default_factory=dict)
+    inputs: dict[str, PathValue] = field(default_factory=dict)
     """By name; also the carry flag, and what a load finds.  Without the guard."""
-    guard: Value | None = None
-    outputs: dict[str, Value] = field(default_factory=dict)
+    guard: PathValue | None = None
+    outputs: dict[str, PathValue] = field(default_factory=dict)
     """By key.  A copy gives its source's value."""
     computes: bool = False
     """Whether it does arithmetic that could stand in any kernel."""
@@ -57,29 +59,29 @@ class Step:
         return self.routine.instruction(self.index)
 
     @property
-    def needs(self) -> list[Value]:
+    def needs(self) -> list[PathValue]:
         return [*self.inputs.values(), self.guard] if self.guard else list(self.inputs.values())
 
 
 @dataclass
 class _Frame:
-    routine: Routine
+    routine: RoutineBody
     number: int
-    caller: Node | None = None
+    caller: Resolved | None = None
     next: int = 0
-    values: dict[str, Value] = field(default_factory=dict)
+    values: dict[str, PathValue] = field(default_factory=dict)
 
 
-def follow(program: Program, trace: Trace, thread: int) -> list[Step]:
+def build_path(program: PtxProgram, trace: Trace, thread: int) -> list[PathStep]:
     """An instruction whose guard is false is a step too, with nothing but its guard."""
-    walker, places, addresses = _Walker(), program.places, trace.addresses.get(thread, {})
+    builder, places, addresses = _PathBuilder(), program.places, trace.addresses.get(thread, {})
     for number, (place, written) in enumerate(trace.steps.get(thread, [])[:LONGEST]):
         if place in places:
-            walker.take(*places[place], written, addresses.get(number))
-    return walker.steps
+            builder.take(*places[place], written, addresses.get(number))
+    return builder.steps
 
 
-def find_slice(steps: Sequence[Step], roots: Iterable[Value]) -> list[int]:
+def find_slice(steps: Sequence[PathStep], roots: Iterable[PathValue]) -> list[int]:
     """The steps that compute what the roots depend on, in order."""
     seen = {root.step for root in roots}
     stack = list(seen)
@@ -96,19 +98,21 @@ def access_size(instruction: Instruction) -> int:
     return TYPE_SIZES.get(kind, 4) * (int(vector.pop()[1]) if vector else 1)
 
 
-class _Walker:
+class _PathBuilder:
     def __init__(self) -> None:
-        self.steps: list[Step] = []
+        self.steps: list[PathStep] = []
         self.frames: list[_Frame] = []
-        self.memory: dict[int, Value] = {}
-        self.call: Node | None = None
+        self.memory: dict[int, PathValue] = {}
+        self.call: Resolved | None = None
 
-    def take(self, routine: Routine, index: int, written: Sequence[int | None], address: int | None) -> None:
+    def take(
+        self, routine: RoutineBody, index: int, written: Sequence[int | None], address: int | None
+    ) -> None:
         frame = self._enter(routine, index)
         self._walk_to(frame, index)
         node, scope = routine.nodes[index], routine.scopes[index]
         instruction = node.instruction
-        step = Step(routine, index, frame.number, address=address)
+        step = PathStep(routine, index, frame.number, address=address)
         step.guard = frame.values.get(node.guard[0]) if node.guard else None
         step.inputs = {key.partition("@")[0]: frame.values[key] for key in node.reads if key in frame.values}
         if address is not None and instruction.opcode != "st" and address in self.memory:
@@ -116,16 +120,18 @@ class _Walker:
         names = [name for name in effects.writes(instruction) if scope.register(name)]
         step.computes = len(names) == len(written) and None not in written and _is_portable(step, names)
         source = _find_source(step) if len(names) == 1 else None
-        origin = _find_origin(step)
+        uniformity = _find_uniformity(step)
         for name, bits in zip(names, written, strict=False):
             width = registers.width(routine.type_of(index, name) or "b128")
-            value = Value(len(self.steps), name, width, bits, origin)
+            value = PathValue(len(self.steps), name, width, bits, uniformity)
             step.is_copy = source is not None and (source.width, source.bits) == (width, bits)
             step.outputs[scope.key(name)] = source if source and step.is_copy else value
-        if step.is_copy or (registers.copied(instruction) and origin is Origin.CONSTANT):
+        if step.is_copy or (registers.copied(instruction) and uniformity is Uniformity.CONSTANT):
             step.computes = False
         if CARRY in node.writes:
-            step.outputs[CARRY] = Value(len(self.steps), CARRY, 0, 0 if step.computes else None, origin)
+            step.outputs[CARRY] = PathValue(
+                len(self.steps), CARRY, 0, 0 if step.computes else None, uniformity
+            )
         self._store(step, frame, node)
         frame.values.update(step.outputs)
         self.steps.append(step)
@@ -135,7 +141,7 @@ class _Walker:
         if instruction.opcode == "ret" and len(self.frames) > 1:
             self._leave()
 
-    def _enter(self, routine: Routine, index: int) -> _Frame:
+    def _enter(self, routine: RoutineBody, index: int) -> _Frame:
         if self.call and (routine is not self.frames[-1].routine or index == next(iter(routine.nodes))):
             callee = _Frame(routine, len(self.steps), self.call)
             arguments = [each for each in effects.sources(self.call.instruction) if isinstance(each, Group)]
@@ -169,13 +175,13 @@ class _Walker:
                         frame.values[key] = frame.values[key].hidden()
             elif item and item.guard:
                 self.steps.append(
-                    Step(frame.routine, passed, frame.number, guard=frame.values.get(item.guard[0]))
+                    PathStep(frame.routine, passed, frame.number, guard=frame.values.get(item.guard[0]))
                 )
                 frame.values.update(
                     {key: frame.values[key].hidden() for key in item.writes if key in frame.values}
                 )
 
-    def _store(self, step: Step, frame: _Frame, node: Node) -> None:
+    def _store(self, step: PathStep, frame: _Frame, node: Resolved) -> None:
         match node.instruction:
             case Instruction("st", _, (Address(_, offset), Name(name))) if name in step.inputs:
                 if node.writes and not offset:
@@ -188,7 +194,7 @@ class _Walker:
                 self.memory.pop(step.address, None)
 
 
-def _find_source(step: Step) -> Value | None:
+def _find_source(step: PathStep) -> PathValue | None:
     """The value that a move or a load may only be passing on."""
     instruction = step.instruction
     if instruction.opcode == "ld" and "param" not in instruction.suffixes:
@@ -198,7 +204,7 @@ def _find_source(step: Step) -> Value | None:
     return None
 
 
-def _is_portable(step: Step, written: list[str]) -> bool:
+def _is_portable(step: PathStep, written: list[str]) -> bool:
     instruction = step.instruction
     if instruction.opcode not in effects.ARITHMETIC or any(
         isinstance(each, Opaque) for each in instruction.operands
@@ -206,23 +212,29 @@ def _is_portable(step: Step, written: list[str]) -> bool:
         return False
     read = [name for operand in effects.sources(instruction) for name in effects.names(operand)]
     kinds = [step.routine.type_of(step.index, name) for name in (*read, *written)]
-    values = [step.inputs.get(name) for name in read + [CARRY] * effects.reads_carry(instruction)]
+    if effects.reads_carry(instruction):
+        read.append(CARRY)
+    values = [step.inputs.get(name) for name in read]
     fit = all(kind and registers.width(kind) in (1, 16, 32, 64) for kind in kinds)
     return fit and all(value and value.bits is not None for value in values)
 
 
-def _find_origin(step: Step) -> Origin:
+def _find_uniformity(step: PathStep) -> Uniformity:
     instruction = step.instruction
     if step.computes:
-        origin = max((value.origin for value in step.inputs.values()), default=Origin.CONSTANT)
-        return max(origin, step.guard.origin) if step.guard else origin
+        uniformity = max((value.uniformity for value in step.inputs.values()), default=Uniformity.CONSTANT)
+        return max(uniformity, step.guard.uniformity) if step.guard else uniformity
     if instruction.opcode == "ld" and "param" in instruction.suffixes and step.routine.function.is_kernel:
-        return Origin.VARYING if step.inputs else Origin.UNIFORM
-    return Origin.VARYING if _UNIFORM_REGISTERS.isdisjoint(effects.reads(instruction)) else Origin.UNIFORM
+        return Uniformity.VARYING if step.inputs else Uniformity.UNIFORM
+    return (
+        Uniformity.VARYING
+        if _UNIFORM_REGISTERS.isdisjoint(effects.reads(instruction))
+        else Uniformity.UNIFORM
+    )
 
 
 @lru_cache(maxsize=16)
-def _find_merged(routine: Routine) -> dict[str, set[str]]:
+def _find_merged(routine: RoutineBody) -> dict[str, set[str]]:
     """For each label, the registers whose value there depends on the way taken, and so is no constant."""
     spans: dict[str, tuple[int, int]] = {}
     for index, label in _find_jumps(routine):
@@ -232,10 +244,12 @@ def _find_merged(routine: Routine) -> dict[str, set[str]]:
         start = spans.get(following[0], (index,))[0] if following and isinstance(following[0], str) else index
         spans[label] = min(low, start, index), max(high, index)
     changing = {key for key, writers in routine.writers.items() if len(writers) > 1}
-    writes = [changing.intersection(item.writes) if isinstance(item, Node) else () for item in routine.items]
+    writes = [
+        changing.intersection(item.writes) if isinstance(item, Resolved) else () for item in routine.items
+    ]
     return {label: set().union(*writes[low:high][:500]) for label, (low, high) in spans.items()}
 
 
-def _find_jumps(routine: Routine) -> Iterator[tuple[int, str]]:
+def _find_jumps(routine: RoutineBody) -> Iterator[tuple[int, str]]:
     for index, node in routine.nodes.items():
         yield from ((index, label) for label in node.targets or () if label in routine.labels)

@@ -10,7 +10,7 @@ from interestingness.ptx.dataflow import Liveness, find_unset
 from interestingness.ptx.flow import resolve
 from interestingness.ptx.launch import LINE, Launch, find_launch
 from interestingness.ptx.parser import PtxSyntaxError, parse
-from interestingness.ptx.scopes import Node, find_scopes
+from interestingness.ptx.scopes import Resolved, find_scopes
 from interestingness.ptx.syntax import Function, Instruction, Module, Statement, Variable
 from reducer.engine.edit import Change
 from reducer.passes.ptx.sweep import sweep
@@ -18,7 +18,7 @@ from reducer.passes.ptx.sweep import sweep
 _REST_OF_LINE = re.compile(r"[ \t\r]*+(?://[^\n]*+)?\n")
 
 
-class Unit:
+class PtxUnit:
     """A module, and where it lies in the whole text."""
 
     def __init__(self, module: Module, number: int, offset: int) -> None:
@@ -35,19 +35,23 @@ class Unit:
         rest = _REST_OF_LINE.match(text, end) if not first or text[first - 1] == "\n" else None
         return self.change(first, rest.end(), "") if rest else self.change(start, end, "")
 
-    def sign(self, function: Function, results: Iterable[Variable], parameters: Iterable[Variable]) -> Change:
+    def change_signature(
+        self, function: Function, results: Iterable[Variable], parameters: Iterable[Variable]
+    ) -> Change:
         """Give a function another signature."""
         returned = ", ".join(map(str, results))
         words = [function.linkage and f".{function.linkage}", ".entry" if function.is_kernel else ".func"]
         words += [returned and f"({returned})", f"{function.name}({', '.join(map(str, parameters))})"]
         head = " ".join(filter(None, [*words, function.attributes]))
-        return self.change(function.start, function.body_start, head + "\n" * (function.body is not None))
+        return self.change(
+            function.start, function.body_start, head if function.body is None else head + "\n"
+        )
 
 
-class Routine:
+class RoutineBody:
     """A function's definition.  An index counts the statements of its body."""
 
-    def __init__(self, unit: Unit, function: Function) -> None:
+    def __init__(self, unit: PtxUnit, function: Function) -> None:
         self.unit, self.function = unit, function
         self.statements: tuple[Statement, ...] = function.body or ()
         self.scopes = find_scopes(function)
@@ -55,8 +59,8 @@ class Routine:
         self.results = tuple(result.name for result in function.results)
 
     @cached_property
-    def nodes(self) -> dict[int, Node]:
-        return {index: item for index, item in enumerate(self.items) if isinstance(item, Node)}
+    def nodes(self) -> dict[int, Resolved]:
+        return {index: item for index, item in enumerate(self.items) if isinstance(item, Resolved)}
 
     @cached_property
     def labels(self) -> dict[str, int]:
@@ -111,7 +115,7 @@ class Routine:
         return self.unit.change(*self.statements[index][:2], text)
 
 
-class Program:
+class PtxProgram:
     """A module that cannot be parsed has a span but no unit: only the passes on plain text see it."""
 
     def __init__(self, text: str) -> None:
@@ -119,21 +123,21 @@ class Program:
         self.spans = [found.span() for found in re.finditer(r"[^\0]+", text) if found[0].strip()]
         self.units = list(self._parse())
 
-    def _parse(self) -> Iterator[Unit]:
+    def _parse(self) -> Iterator[PtxUnit]:
         for number, (start, end) in enumerate(self.spans):
             try:
-                yield Unit(parse(self.text[start:end]), number, start)
+                yield PtxUnit(parse(self.text[start:end]), number, start)
             except PtxSyntaxError:
                 continue
 
     @cached_property
-    def routines(self) -> list[Routine]:
+    def routines(self) -> list[RoutineBody]:
         """The longest first."""
-        found = (Routine(unit, each) for unit in self.units for each in unit.module.definitions.values())
+        found = (RoutineBody(unit, each) for unit in self.units for each in unit.module.definitions.values())
         return sorted(found, key=lambda routine: -len(routine.statements))
 
     @cached_property
-    def places(self) -> dict[tuple[int, int], tuple[Routine, int]]:
+    def places(self) -> dict[tuple[int, int], tuple[RoutineBody, int]]:
         """Each instruction, by the place that a trace gives it."""
         return {each.place(index): (each, index) for each in self.routines for index in each.nodes}
 
@@ -145,7 +149,7 @@ class Program:
             return None
 
     @cached_property
-    def kernel(self) -> Routine | None:
+    def kernel(self) -> RoutineBody | None:
         """The one that is launched."""
         name = self.launch and self.launch.kernel
         return next((each for each in self.routines if each.function.name == name), None)
@@ -155,11 +159,13 @@ class Program:
         assert line
         return Change(*line.span(), f"// launch: {launch}")
 
-    def resign(self, name: str, results: Iterable[Variable], parameters: Iterable[Variable]) -> list[Change]:
+    def change_signatures(
+        self, name: str, results: Iterable[Variable], parameters: Iterable[Variable]
+    ) -> list[Change]:
         """Change the signature of a function, and of each declaration of it."""
         results, parameters = tuple(results), tuple(parameters)
         return [
-            unit.sign(function, results, parameters)
+            unit.change_signature(function, results, parameters)
             for unit in self.units
             for function in unit.module.functions
             if function.name == name
@@ -173,5 +179,5 @@ class Program:
 
 
 @lru_cache(maxsize=4)
-def load(text: str) -> Program:
-    return Program(text)
+def load(text: str) -> PtxProgram:
+    return PtxProgram(text)

@@ -15,7 +15,7 @@ _BUDGET = BUDGET // 5
 
 class _Recorder(Interpreter):
     def __init__(self, threads: Collection[int]) -> None:
-        super().__init__(_BUDGET, follow=threads)
+        super().__init__(_BUDGET, traced=threads)
         self.allocated: list[int] = []
 
     def allocate(self, size: int) -> int:

@@ -8,14 +8,14 @@ from interestingness.ptx import effects
 from interestingness.ptx.dataflow import Liveness
 from interestingness.ptx.flow import Item
 from interestingness.ptx.parser import parse_instruction
-from interestingness.ptx.scopes import CARRY, Node, name_of
+from interestingness.ptx.scopes import CARRY, Resolved, name_of
 from interestingness.ptx.syntax import Instruction, Name, Opaque
 from reducer.engine.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, Feed, Input, kind_of
-from reducer.passes.ptx.path import Origin, Step, Value
-from reducer.passes.ptx.program import Program, Routine
-from reducer.passes.ptx.run import Run, observe
+from reducer.passes.ptx.excerpt import Excerpt, ExcerptInput, Feed, kind_of
+from reducer.passes.ptx.path import PathStep, PathValue, Uniformity
+from reducer.passes.ptx.program import PtxProgram, RoutineBody
+from reducer.passes.ptx.run import KernelRun, observe
 
 _END, _ENTRY = "$END", "$ENTRY"
 _SHORT = 40
@@ -38,7 +38,7 @@ def _list_regions(subject: Subject, for_many: bool) -> Iterator[Edit]:
     run = observe(subject)
     if not run or (for_many and len(run.neighbours) == 1):
         return
-    ran: dict[Routine, set[int]] = {}
+    ran: dict[RoutineBody, set[int]] = {}
     for step in run.path(run.thread):
         ran.setdefault(step.routine, set()).add(step.index)
     busiest = sorted(ran, key=lambda routine: -len(ran[routine]))[:_MOST_FUNCTIONS]
@@ -55,7 +55,7 @@ def _list_regions(subject: Subject, for_many: bool) -> Iterator[Edit]:
                     yield (Change(0, len(subject.text), _swept(excerpt.render(run.program))),)
 
 
-def _rank(routine: Routine, spans: list[range], operations: set[str]) -> list[range]:
+def _rank(routine: RoutineBody, spans: list[range], operations: set[str]) -> list[range]:
     """Those with most of the bug's operations first, and not those with none."""
 
     def count(span: range) -> int:
@@ -71,7 +71,7 @@ def _list_spans(ran: list[int], parts: int) -> Iterator[range]:
         yield range(ran[start], ran[start + size - 1] + 1)
 
 
-def _list_ends(routine: Routine, ran: list[int]) -> list[range]:
+def _list_ends(routine: RoutineBody, ran: list[int]) -> list[range]:
     """From any block to the end, and from the start to any block; the shortest first."""
     starts = [block.start for block in routine.liveness.blocks if ran[0] < block.start <= ran[-1]]
     spans = [range(ran[0], start) for start in starts] + [range(start, ran[-1] + 1) for start in starts]
@@ -79,14 +79,14 @@ def _list_ends(routine: Routine, ran: list[int]) -> list[range]:
 
 
 def _swept(text: str) -> str:
-    (routine,) = Program(text).routines
+    (routine,) = PtxProgram(text).routines
     return apply(text, map(routine.erase, routine.idle))
 
 
 class _Region:
     """Loads give what they first gave, stored values become outputs, and every way out leads to the end."""
 
-    def __init__(self, run: Run, routine: Routine, span: range, for_many: bool, feed: Feed) -> None:
+    def __init__(self, run: KernelRun, routine: RoutineBody, span: range, for_many: bool, feed: Feed) -> None:
         self.routine, self.span, self.for_many = routine, span, for_many
         self.state, self.first_steps, self.entry = self._find_entry(run.path(run.thread))
         self.histories = [histories[routine] for histories in run.histories] if for_many else []
@@ -99,10 +99,12 @@ class _Region:
     def build(self) -> Excerpt | None:
         routine, excerpt = self.routine, self.excerpt
         jumps_in = any(index in routine.nodes for index in range(self.span.start, self.entry))
-        excerpt.body += [parse_instruction(f"bra {_ENTRY};")] * jumps_in
+        if jumps_in:
+            excerpt.body.append(parse_instruction(f"bra {_ENTRY};"))
         try:
             for index in self.span:
-                excerpt.body += [f"{_ENTRY}:"] * (jumps_in and index == self.entry)
+                if jumps_in and index == self.entry:
+                    excerpt.body.append(f"{_ENTRY}:")
                 excerpt.body += self._copy(index)
         except LookupError:
             return None
@@ -114,9 +116,9 @@ class _Region:
         excerpt.outputs = list(dict.fromkeys(outputs + self.stored))
         return excerpt if excerpt.outputs and self._feed() else None
 
-    def _find_entry(self, steps: Sequence[Step]) -> tuple[dict[str, Value], dict[int, Step], int]:
+    def _find_entry(self, steps: Sequence[PathStep]) -> tuple[dict[str, PathValue], dict[int, PathStep], int]:
         inside = [step for step in steps if step.routine is self.routine and step.index in self.span]
-        state: dict[str, Value] = {}
+        state: dict[str, PathValue] = {}
         for step in steps:
             if step is inside[0]:
                 break
@@ -134,14 +136,14 @@ class _Region:
             if name in entering and name not in excerpt.inputs:
                 key = keys.get(name, "")
                 seen = [state(key) for state in states]
-                excerpt.inputs[name] = _as_input(self.state.get(key), seen, Origin.CONSTANT)
+                excerpt.inputs[name] = _as_input(self.state.get(key), seen, Uniformity.CONSTANT)
         return CARRY not in entering
 
     def _copy(self, index: int) -> Iterator[Instruction | str]:
         item = self.routine.items[index]
         if isinstance(item, str):
             yield f"$L{index}:"
-        if not isinstance(item, Node):
+        if not isinstance(item, Resolved):
             return
         instruction, rename = item.instruction, partial(self._name, index)
         guard = instruction.guard and Name(rename(instruction.guard.name), instruction.guard.sign)
@@ -164,7 +166,7 @@ class _Region:
             and not any(isinstance(operand, Opaque) for operand in instruction.operands)
         )
 
-    def _stand_in(self, index: int, node: Node, guard: Name | None) -> Iterator[Instruction]:
+    def _stand_in(self, index: int, node: Resolved, guard: Name | None) -> Iterator[Instruction]:
         routine, excerpt, step = self.routine, self.excerpt, self.first_steps.get(index)
         if not node.is_pure or node.instruction.opcode == "st":
             read = [name for each in node.instruction.operands[1:] for name in effects.names(each)]
@@ -174,15 +176,19 @@ class _Region:
         for key in filter(lambda key: routine.type_of(index, name_of(key)), node.writes):
             source = excerpt.register(self._width(index, name_of(key)))
             seen = [history.first_written(index, key) for history in self.histories]
-            excerpt.inputs[source] = _as_input(step.outputs.get(key) if step else None, seen, Origin.VARYING)
+            excerpt.inputs[source] = _as_input(
+                step.outputs.get(key) if step else None, seen, Uniformity.VARYING
+            )
             yield self._move(self._name(index, name_of(key)), source, guard)
 
-    def _find_target(self, jump: Node, guard: Name | None) -> str:
+    def _find_target(self, jump: Resolved, guard: Name | None) -> str:
         target = self.routine.labels.get(jump.targets[0], -1) if jump.targets else -1
         if target in self.span:
             return f"$L{target}"
-        self.exits.update([target] * (target >= 0))
-        self.stored += [guard.name] if guard else []
+        if target >= 0:
+            self.exits.add(target)
+        if guard:
+            self.stored.append(guard.name)
         return _END
 
     def _move(self, target: str, source: str, guard: Name | None) -> Instruction:
@@ -199,17 +205,22 @@ class _Region:
         return self.names.get(key, name)
 
 
-def _as_input(value: Value | None, seen: list[int | None], otherwise: Origin) -> Input:
+def _as_input(value: PathValue | None, seen: list[int | None], otherwise: Uniformity) -> ExcerptInput:
     """`value` is the failing thread's.  It stands in for any other thread that saw none."""
     own = (value.bits or 0) if value else 0
     bits = tuple(own if each is None else each for each in seen) or (own,)
-    return Input(bits, Origin.VARYING if len(set(bits)) > 1 else value.origin if value else otherwise)
+    return ExcerptInput(
+        bits, Uniformity.VARYING if len(set(bits)) > 1 else value.uniformity if value else otherwise
+    )
 
 
 def _as_item(line: Instruction | str) -> Item:
     if isinstance(line, str):
         return line.removesuffix(":")
-    reads = (*effects.reads(replace(line, guard=None)), *[CARRY] * effects.reads_carry(line))
-    writes = (*effects.writes(line), *[CARRY] * effects.writes_carry(line))
+    reads, writes = tuple(effects.reads(replace(line, guard=None))), tuple(effects.writes(line))
+    if effects.reads_carry(line):
+        reads += (CARRY,)
+    if effects.writes_carry(line):
+        writes += (CARRY,)
     guard = (line.guard.name, not line.guard.sign) if line.guard else None
-    return Node(line, reads, writes, writes, guard, False, reads if line.opcode == "bra" else None)
+    return Resolved(line, reads, writes, writes, guard, False, reads if line.opcode == "bra" else None)

@@ -1,4 +1,4 @@
-"""What the interpreter sees of the kernel under reduction.  All passes of a listing share it."""
+"""The interpreter's trace of the kernel under reduction, made once for all the passes."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -9,21 +9,21 @@ from interestingness.interpreter.findings import CannotJudge
 from interestingness.interpreter.trace import Trace
 from interestingness.ptx.launch import Launch
 from reducer.engine.edit import Subject
-from reducer.passes.ptx.history import History
-from reducer.passes.ptx.path import LONGEST, Step, access_size, follow
-from reducer.passes.ptx.program import Program, Routine, load
+from reducer.passes.ptx.history import RegisterHistory
+from reducer.passes.ptx.path import LONGEST, PathStep, access_size, build_path
+from reducer.passes.ptx.program import PtxProgram, RoutineBody, load
 
 WARP = 32
 
 
-class Run:
-    def __init__(self, subject: Subject, program: Program, launch: Launch) -> None:
+class KernelRun:
+    def __init__(self, subject: Subject, program: PtxProgram, launch: Launch) -> None:
         self.subject, self.program, self.launch = subject, program, launch
         self.trace, buffers = self._interpret((0,))
         positions = [position for position, each in enumerate(launch.arguments) if each.is_buffer]
         self.buffers = dict(zip(positions, buffers, strict=False))
         """The address of each argument that is a buffer."""
-        self._paths: dict[int, list[Step]] = {}
+        self._paths: dict[int, list[PathStep]] = {}
 
     @cached_property
     def wrong(self) -> dict[int, list[int]]:
@@ -49,10 +49,12 @@ class Run:
         return range(start, min(start + size, start - start % block + block))
 
     @cached_property
-    def histories(self) -> list[dict[Routine, History]]:
+    def histories(self) -> list[dict[RoutineBody, RegisterHistory]]:
         """Of each neighbour."""
         steps, places = self._interpret(self.neighbours)[0].steps, self.program.places
-        found = [{routine: History(routine) for routine in self.program.routines} for _ in self.neighbours]
+        found = [
+            {routine: RegisterHistory(routine) for routine in self.program.routines} for _ in self.neighbours
+        ]
         for thread, histories in zip(self.neighbours, found, strict=True):
             for place, values in steps[thread][:LONGEST]:
                 if place in places:
@@ -61,13 +63,13 @@ class Run:
                     histories[routine].values.append(values)
         return found
 
-    def path(self, thread: int) -> list[Step]:
+    def path(self, thread: int) -> list[PathStep]:
         if thread not in self._paths:
             trace = self._interpret((thread,))[0] if thread else self.trace
-            self._paths[thread] = follow(self.program, trace, thread)
+            self._paths[thread] = build_path(self.program, trace, thread)
         return self._paths[thread]
 
-    def wrong_stores(self, thread: int) -> Iterator[Step]:
+    def wrong_stores(self, thread: int) -> Iterator[PathStep]:
         """The steps that write the thread's wrong bytes."""
         wrong = set(self.wrong.get(thread, ()))
         stores = []
@@ -87,12 +89,12 @@ class Run:
 
 
 @lru_cache(maxsize=2)
-def observe(subject: Subject) -> Run | None:
+def observe(subject: Subject) -> KernelRun | None:
     """None if values do not matter, or the interpreter cannot tell them."""
     program = load(subject.text)
     if not subject.runs or not program.launch or not program.kernel:
         return None
     try:
-        return Run(subject, program, program.launch)
+        return KernelRun(subject, program, program.launch)
     except (CannotJudge, UserError):
         return None

@@ -1,11 +1,11 @@
-"""Finds what is left of a function once all that has no bearing on its work is gone."""
+"""Dead-code elimination: finds the instructions of a function that have a bearing on its effects."""
 
 from collections.abc import Container, Mapping, Sequence
 from typing import TypeVar
 
 from interestingness.ptx.dataflow import Liveness
 from interestingness.ptx.flow import Item
-from interestingness.ptx.scopes import Node
+from interestingness.ptx.scopes import Resolved
 
 Position = TypeVar("Position", int, float)
 
@@ -13,11 +13,11 @@ _MOST_ROUNDS = 8
 
 
 def sweep(
-    nodes: Mapping[Position, Node],
+    nodes: Mapping[Position, Resolved],
     labels: Mapping[str, int],
     results: Sequence[str],
     pinned: Container[float] = (),
-) -> tuple[dict[Position, Node], set[str]]:
+) -> tuple[dict[Position, Resolved], set[str]]:
     """Drop dead values, unreachable code, jumps to the next line and idle loops, but for what is pinned.
 
     Gives the instructions that stay, and the keys that they may read before writing them.
@@ -48,7 +48,7 @@ def _find_idle_jumps(items: Sequence[Item], liveness: Liveness) -> set[int]:
     following = len(items)
     for index in range(len(items) - 1, -1, -1):
         node = items[index]
-        if not isinstance(node, Node) or index not in liveness.needed or index in idle:
+        if not isinstance(node, Resolved) or index not in liveness.needed or index in idle:
             continue
         target = labels.get(node.targets[0], -1) if node.targets and len(node.targets) == 1 else -1
         if index < target < following:
@@ -65,7 +65,7 @@ def _is_idle(loop: range, labels: Mapping[str, int], liveness: Liveness) -> bool
     ends = False
     for index in loop:
         node = liveness.items[index]
-        if isinstance(node, Node) and index in liveness.needed:
+        if isinstance(node, Resolved) and index in liveness.needed:
             stays_inside = node.targets and all(labels.get(target, -1) in loop for target in node.targets)
             if not (node.is_pure or stays_inside):
                 return False

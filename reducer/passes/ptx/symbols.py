@@ -8,8 +8,8 @@ from interestingness.ptx.parser import IDENTIFIER, blank_comments
 from interestingness.ptx.syntax import Declaration, Directive
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.ptx.draft import Draft
-from reducer.passes.ptx.program import Program, Unit, load
+from reducer.passes.ptx.draft import PtxDraft
+from reducer.passes.ptx.program import PtxProgram, PtxUnit, load
 
 _MARKER = re.compile(rf'^//(?: BEGIN [A-Z ]++: |:\w++ ")({IDENTIFIER}).*\n', re.M)
 _WORD = re.compile(IDENTIFIER)
@@ -52,7 +52,7 @@ def keep_one_function(subject: Subject) -> Iterator[Edit]:
                 yield edit
 
 
-def _find_uses(program: Program) -> dict[str, set[str]]:
+def _find_uses(program: PtxProgram) -> dict[str, set[str]]:
     """The symbols that each symbol's definition names.  Those named by `.alias` count for ""."""
     uses: dict[str, set[str]] = {"": set()}
     for unit in program.units:
@@ -69,7 +69,7 @@ def _find_uses(program: Program) -> dict[str, set[str]]:
     return {user: names & uses.keys() for user, names in uses.items()}
 
 
-def _delete(program: Program, names: Collection[str], uses: dict[str, set[str]]) -> Edit:
+def _delete(program: PtxProgram, names: Collection[str], uses: dict[str, set[str]]) -> Edit:
     if len(program.routines) == 1 and program.routines[0].function.name in names and len(uses) == 2:
         return ()
     changes = [change for unit in program.units for change in erase_definitions(unit, names)]
@@ -82,7 +82,7 @@ def _delete(program: Program, names: Collection[str], uses: dict[str, set[str]])
                 if name in names
                 for index in routine.readers.get(name, ())
             }
-            edit = Draft(routine).delete(naming).finish(must_go=naming)
+            edit = PtxDraft(routine).delete(naming).finish(must_go=naming)
             if naming and not edit:
                 return ()
             changes += edit
@@ -92,7 +92,7 @@ def _delete(program: Program, names: Collection[str], uses: dict[str, set[str]])
     return () if is_in_initializer else tuple(changes)
 
 
-def erase_definitions(unit: Unit, names: Collection[str]) -> Iterator[Change]:
+def erase_definitions(unit: PtxUnit, names: Collection[str]) -> Iterator[Change]:
     """With the comments that mark them for the linker."""
     module = unit.module
     parts = [(each.start, each.end) for each in module.functions] + [each[:2] for each in module.statements]

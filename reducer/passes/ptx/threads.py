@@ -8,9 +8,9 @@ from interestingness.ptx.launch import Launch
 from interestingness.ptx.syntax import Name, Number
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.draft import Draft
-from reducer.passes.ptx.program import Program, load
-from reducer.passes.ptx.run import WARP, Run, observe
+from reducer.passes.ptx.draft import PtxDraft
+from reducer.passes.ptx.program import PtxProgram, load
+from reducer.passes.ptx.run import WARP, KernelRun, observe
 
 _ONE = (1, 1, 1)
 
@@ -23,7 +23,7 @@ def keep_failing_thread(subject: Subject) -> Iterator[Edit]:
     alone, place = replace(run.launch, grid=_ONE, block=_ONE), _find_place(run)
     changes: list[Change] = [run.program.relaunch(alone)]
     for routine in run.program.routines:
-        draft = Draft(routine)
+        draft = PtxDraft(routine)
         for index, node in routine.nodes.items():
             match node.instruction.operands:
                 case (Name(target), Name(special)) if special in place and node.instruction.opcode in (
@@ -31,7 +31,8 @@ def keep_failing_thread(subject: Subject) -> Iterator[Edit]:
                     "cvt",
                 ):
                     draft.assign(index, target, place[special])
-        changes += draft.finish() if draft.replaced else ()
+        if draft.replaced:
+            changes += draft.finish()
     yield tuple(changes)
 
 
@@ -50,12 +51,12 @@ def launch_fewer(subject: Subject) -> Iterator[Edit]:
         yield from _relaunch(program, replace(launch, shared=0))
 
 
-def _relaunch(program: Program, launch: Launch) -> Iterator[Edit]:
+def _relaunch(program: PtxProgram, launch: Launch) -> Iterator[Edit]:
     if launch != program.launch:
         yield (program.relaunch(launch),)
 
 
-def _find_place(run: Run) -> dict[str, Number]:
+def _find_place(run: KernelRun) -> dict[str, Number]:
     """The special registers whose values would change."""
     place = {"%laneid": run.thread % math.prod(run.launch.block) % WARP}
     number = run.thread

@@ -25,7 +25,7 @@ from interestingness.ptx.syntax import (
 )
 from reducer.engine.edit import Change, Subject, apply
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.program import Routine, load
+from reducer.passes.ptx.program import RoutineBody, load
 from reducer.passes.ptx.trivia import delete_debugging
 
 __all__ = ["TIDY", "initialise_registers"]
@@ -48,7 +48,7 @@ def rename(case: Case) -> str:
         body = "\n".join(["{", *names.declare(), *lines, "}"])
         changes.append(routine.unit.change(function.body_start, function.end, body))
         results, parameters = (map(names.renamed, each) for each in (function.results, function.parameters))
-        changes.append(routine.unit.sign(function, results, parameters))
+        changes.append(routine.unit.change_signature(function, results, parameters))
     return apply(case.text, changes)
 
 
@@ -70,7 +70,7 @@ def lay_out(case: Case) -> str:
     module = unit.module
     parts = [(start, _spell(module.text[start:end], node) + "\n") for start, end, node in module.statements]
     for function in module.functions:
-        head = unit.sign(function, function.results, function.parameters).text
+        head = unit.change_signature(function, function.results, function.parameters).text
         parts.append(
             (
                 function.start,
@@ -95,9 +95,12 @@ def _lay_out_body(text: str, function: Function) -> str:
             and "" not in lines
         ):
             lines.append("")
-        depth -= node == Brace(False)
-        lines.append("\t" * depth * (not isinstance(node, Label)) + _spell(text[start:end], node))
-        depth += node == Brace(True)
+        if node == Brace(opens=False):
+            depth -= 1
+        indent = "" if isinstance(node, Label) else "\t" * depth
+        lines.append(indent + _spell(text[start:end], node))
+        if node == Brace(opens=True):
+            depth += 1
         previous = node
     return "\n".join([*lines, "}\n"])
 
@@ -115,7 +118,7 @@ def _respell(operand: Operand) -> Operand:
     return registers.literal(int(operand.value)) if isinstance(operand, Number) and is_small_hex else operand
 
 
-def _can_rename(routine: Routine) -> bool:
+def _can_rename(routine: RoutineBody) -> bool:
     """A finding names an unset register, and nothing else can follow a name into these places."""
     directives = (each.node for each in (*routine.statements, *routine.unit.module.statements))
     text = routine.unit.module.text[routine.function.start : routine.function.end]
@@ -136,7 +139,7 @@ def _can_rename(routine: Routine) -> bool:
 
 
 class _Names:
-    def __init__(self, routine: Routine) -> None:
+    def __init__(self, routine: RoutineBody) -> None:
         self.routine = routine
         self.names: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
@@ -158,7 +161,7 @@ class _Names:
     def rewrite(self) -> Iterator[str]:
         routine = self.routine
         for index, (start, end, node) in enumerate(routine.statements):
-            scope = routine.scopes[index + (node == Brace(True))]
+            scope = routine.scopes[index + 1 if node == Brace(opens=True) else index]
             match node:
                 case Instruction():
                     new = partial(self._rename, index)

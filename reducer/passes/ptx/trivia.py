@@ -8,7 +8,7 @@ from interestingness.ptx.parser import find_comments
 from interestingness.ptx.syntax import Directive
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.ptx.program import Unit, load
+from reducer.passes.ptx.program import PtxUnit, load
 
 _DEBUGGING = ("file", "loc", "section")
 _LINKER_MARKS = ("// BEGIN ", "// END ", "//:")
@@ -51,7 +51,7 @@ def delete_comments(subject: Subject) -> Iterator[Edit]:
     return map(tuple, chunks(changes))
 
 
-def _delete_directives(units: list[Unit], names: tuple[str, ...]) -> Edit:
+def _delete_directives(units: list[PtxUnit], names: tuple[str, ...]) -> Edit:
     changes: list[Change] = []
     for unit in units:
         module = unit.module

@@ -1,14 +1,14 @@
-"""Drops what no thread came to, and settles the guards that always went one way."""
+"""Deletes the code that no thread ran, and the guards that always went one way."""
 
 from collections.abc import Iterator
 
 from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
-from reducer.passes.ptx.draft import Draft
-from reducer.passes.ptx.program import Routine
+from reducer.passes.ptx.draft import PtxDraft
+from reducer.passes.ptx.program import RoutineBody
 from reducer.passes.ptx.run import observe
 
-Decision = tuple[Routine, int, bool]
+Decision = tuple[RoutineBody, int, bool]
 
 
 def settle_guards(subject: Subject) -> Iterator[Edit]:
@@ -26,7 +26,7 @@ def settle_guards(subject: Subject) -> Iterator[Edit]:
 def take_failing_way(subject: Subject) -> Iterator[Edit]:
     """Send all threads the way that the failing one went."""
     if run := observe(subject):
-        ways: dict[tuple[Routine, int], set[bool]] = {}
+        ways: dict[tuple[RoutineBody, int], set[bool]] = {}
         for step in run.path(run.thread):
             guard = step.routine.nodes[step.index].guard
             if guard and step.guard and len(run.trace.guards.get(step.routine.place(step.index), ())) > 1:
@@ -36,8 +36,8 @@ def take_failing_way(subject: Subject) -> Iterator[Edit]:
 
 def _decide(decisions: list[Decision]) -> Iterator[Edit]:
     for chunk in chunks(decisions):
-        drafts: dict[Routine, Draft] = {}
+        drafts: dict[RoutineBody, PtxDraft] = {}
         for routine, index, carried_out in chunk:
-            drafts.setdefault(routine, Draft(routine)).decide(index, carried_out)
+            drafts.setdefault(routine, PtxDraft(routine)).decide(index, carried_out)
         if edit := tuple(change for draft in drafts.values() for change in draft.finish()):
             yield edit

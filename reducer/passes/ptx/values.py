@@ -1,4 +1,4 @@
-"""Replaces instructions by the values that they gave the failing thread, in the kernel as it stands."""
+"""Replaces instructions by the values that they gave the failing thread."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,10 +11,10 @@ from interestingness.ptx.syntax import Variable
 from reducer.engine.edit import Edit, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.draft import Draft, finished
-from reducer.passes.ptx.path import Step, Value
-from reducer.passes.ptx.program import Routine
-from reducer.passes.ptx.run import Run, observe
+from reducer.passes.ptx.draft import PtxDraft, finished
+from reducer.passes.ptx.path import PathStep, PathValue
+from reducer.passes.ptx.program import RoutineBody
+from reducer.passes.ptx.run import KernelRun, observe
 
 _MOST_PARAMETERS = 256
 """All of a kernel's parameters must fit into 4 KiB."""
@@ -26,7 +26,7 @@ def use_constants(subject: Subject) -> Iterator[Edit]:
             for chunk in chunks(
                 [index for index in values if not registers.copied(routine.instruction(index))]
             ):
-                draft = Draft(routine)
+                draft = PtxDraft(routine)
                 for index in chunk:
                     (target,) = effects.writes(routine.instruction(index))
                     draft.assign(index, target, registers.literal(values[index].bits or 0))
@@ -53,12 +53,17 @@ def _list_hidden(subject: Subject, from_buffer: bool) -> Iterator[Edit]:
                 yield from _hide(run, kernel, {index: values[index] for index in chunk}, from_buffer)
 
 
-def _has_inputs(routine: Routine, index: int) -> bool:
+def _has_inputs(routine: RoutineBody, index: int) -> bool:
     return any(routine.type_of(index, name) for name in effects.reads(routine.instruction(index)))
 
 
-def _hide(run: Run, kernel: Routine, values: dict[int, Value], from_buffer: bool) -> Iterator[Edit]:
-    draft, targets = Draft(kernel), {index: effects.writes(kernel.instruction(index))[0] for index in values}
+def _hide(
+    run: KernelRun, kernel: RoutineBody, values: dict[int, PathValue], from_buffer: bool
+) -> Iterator[Edit]:
+    draft, targets = (
+        PtxDraft(kernel),
+        {index: effects.writes(kernel.instruction(index))[0] for index in values},
+    )
     for index, target in targets.items():
         draft.replace(index, parse_instruction(f"mov.b{values[index].width} {target}, 0;"))
     needed = [index for index in values if index in draft.kept] if draft.finish() else []
@@ -85,20 +90,20 @@ def _hide(run: Run, kernel: Routine, values: dict[int, Value], from_buffer: bool
         yield (*edit, *_add_arguments(run, kernel, stem, added))
 
 
-def _add_arguments(run: Run, kernel: Routine, stem: str, added: Sequence[Argument]) -> Edit:
+def _add_arguments(run: KernelRun, kernel: RoutineBody, stem: str, added: Sequence[Argument]) -> Edit:
     parameters = [
         Variable(f"{stem}{n}", "param", "u64" if each.is_buffer else each.type)
         for n, each in enumerate(added)
     ]
     launch = replace(run.launch, arguments=(*run.launch.arguments, *added))
-    signatures = run.program.resign(launch.kernel, (), (*kernel.function.parameters, *parameters))
+    signatures = run.program.change_signatures(launch.kernel, (), (*kernel.function.parameters, *parameters))
     return run.program.relaunch(launch), *signatures
 
 
 @lru_cache(maxsize=1)
-def _find_steady_values(run: Run) -> dict[Routine, dict[int, Value]]:
+def _find_steady_values(run: KernelRun) -> dict[RoutineBody, dict[int, PathValue]]:
     """The instructions with one result that was always the same, and is no address."""
-    seen: dict[tuple[Routine, int], list[Value]] = {}
+    seen: dict[tuple[RoutineBody, int], list[PathValue]] = {}
     addresses: set[tuple[int, str]] = set()
     for step in run.path(run.thread):
         node, results = step.routine.nodes[step.index], list(step.outputs.values())
@@ -106,7 +111,7 @@ def _find_steady_values(run: Run) -> dict[Routine, dict[int, Value]]:
             addresses.update(value[:2] for value in results)
         elif len(results) == len(node.writes) == 1 and not node.guard and node.instruction.opcode != "call":
             seen.setdefault((step.routine, step.index), []).extend(results)
-    steady: dict[Routine, dict[int, Value]] = {}
+    steady: dict[RoutineBody, dict[int, PathValue]] = {}
     for (routine, index), values in seen.items():
         bits = {value.bits for value in values}
         if len(bits) == 1 and None not in bits and values[0].width in (1, 16, 32, 64):
@@ -114,7 +119,7 @@ def _find_steady_values(run: Run) -> dict[Routine, dict[int, Value]]:
     return steady
 
 
-def _may_give_address(step: Step, addresses: set[tuple[int, str]]) -> bool:
+def _may_give_address(step: PathStep, addresses: set[tuple[int, str]]) -> bool:
     """The interpreter's addresses are not the GPU's."""
     if step.computes or step.is_copy:
         return not addresses.isdisjoint(value[:2] for value in step.inputs.values())

@@ -1,4 +1,4 @@
-"""Keeps a few of the failing thread's steps, as straight-line code that stores what they compute.
+"""Keeps a few instructions that the failing thread ran, as straight-line code that stores their results.
 
 Every kept step sees the values that it saw before, so a bug that needs particular values stays.  Sixteen
 windows cover a whole run, and the one that still fails holds the first wrong value.
@@ -12,9 +12,9 @@ from interestingness.ptx import effects
 from interestingness.ptx.scopes import CARRY
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, Feed, Input
-from reducer.passes.ptx.path import Origin, Step, Value, find_slice
-from reducer.passes.ptx.run import Run, observe
+from reducer.passes.ptx.excerpt import Excerpt, ExcerptInput, Feed
+from reducer.passes.ptx.path import PathStep, PathValue, Uniformity, find_slice
+from reducer.passes.ptx.run import KernelRun, observe
 
 _SMALL = 16
 """So few steps that every window and cone is worth a test."""
@@ -25,7 +25,7 @@ _MOST_CONES = 600
 class _Graph:
     """The steps that some values depend on."""
 
-    def __init__(self, run: Run, steps: Sequence[Step], roots: Sequence[Value]) -> None:
+    def __init__(self, run: KernelRun, steps: Sequence[PathStep], roots: Sequence[PathValue]) -> None:
         self.run, self.steps = run, steps
         self.order = find_slice(steps, roots)
         self.users: dict[tuple[int, str], set[int]] = defaultdict(set)
@@ -44,7 +44,12 @@ class _Graph:
         """Overlapping runs of steps, the shortest first."""
         count, widest = len(self.order), len(self.run.program.places)
         is_small = count <= _SMALL
-        size = 1 + (count > _SMALL // 2) if is_small else max(6, min(count // 8 + 1, widest // 4))
+        if count <= _SMALL // 2:
+            size = 1
+        elif is_small:
+            size = 2
+        else:
+            size = max(6, min(count // 8 + 1, widest // 4))
         while size < min(count, widest):
             starts = dict.fromkeys([*range(0, count - size, 1 if is_small else size // 2), count - size])
             yield from self._rank([self.order[start : start + size] for start in starts])[:_MOST_WINDOWS]
@@ -58,7 +63,8 @@ class _Graph:
         tips = [each for each in self.order if not operations or self._mnemonic(each) in operations]
         for depth in (1, 2, 3) if len(self.order) <= _SMALL else (2, 4):
             cones = self._rank([self._cone(tip, depth) for tip in tips[:_MOST_CONES]])
-            yield from cones if len(cones) <= 2 * _SMALL else ()
+            if len(cones) <= 2 * _SMALL:
+                yield from cones
 
     def gaps(self) -> Iterator[Sequence[int]]:
         """All steps but one, and but those that only it needs."""
@@ -90,15 +96,15 @@ class _Graph:
             instruction, read = replace(step.instruction, guard=None), {}
             for name, value in step.inputs.items():
                 is_constant = value[:2] in fixed or (
-                    value.origin is Origin.CONSTANT and feed is not Feed.HIDDEN
+                    value.uniformity is Uniformity.CONSTANT and feed is not Feed.HIDDEN
                 )
                 if is_constant and value.step not in inside:
                     instruction = registers.with_constant(instruction, name, value.bits or 0)
                 if name in effects.reads(instruction):
                     if value[:2] not in names:
                         names[value[:2]] = excerpt.register(value.width)
-                        origin = Origin.CONSTANT if is_constant else value.origin
-                        excerpt.inputs[names[value[:2]]] = Input((value.bits or 0,), origin)
+                        uniformity = Uniformity.CONSTANT if is_constant else value.uniformity
+                        excerpt.inputs[names[value[:2]]] = ExcerptInput((value.bits or 0,), uniformity)
                     read[name] = names[value[:2]]
             results = [value for value in step.outputs.values() if value.name != CARRY]
             names.update({value[:2]: excerpt.register(value.width) for value in results})
@@ -178,6 +184,6 @@ def fix_input(subject: Subject) -> Iterator[Edit]:
     for graph in _graph_all_values(subject):
         if len(graph.order) <= _SMALL:
             values = [value for number in graph.order for value in graph.steps[number].inputs.values()]
-            inputs = [value[:2] for value in values if value.origin and value.step not in graph.order]
+            inputs = [value[:2] for value in values if value.uniformity and value.step not in graph.order]
             for each in dict.fromkeys(inputs):
                 yield from graph.build(graph.order, Feed.COMPACT, {each})

@@ -2,7 +2,7 @@ import pytest
 
 from interestingness.ptx.syntax import Name
 from reducer.engine.edit import apply
-from reducer.passes.ptx.draft import Draft
+from reducer.passes.ptx.draft import PtxDraft
 from reducer.passes.ptx.program import load
 from tests.passes.ptx.support import kernel, spelt
 
@@ -10,7 +10,7 @@ from tests.passes.ptx.support import kernel, spelt
 def draft_of(body):
     """A draft, and the index of each instruction of the body."""
     (routine,) = load(kernel(body)).routines
-    return Draft(routine), list(routine.nodes)[1:]
+    return PtxDraft(routine), list(routine.nodes)[1:]
 
 
 def outcome(draft, **options):

@@ -1,1 +1,1 @@
-"""From the few nodes that a pass replaces to a whole, valid edit."""
+"""Turns the few nodes that a pass replaces into a whole, valid edit of the text."""

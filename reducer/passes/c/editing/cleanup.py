@@ -1,4 +1,4 @@
-"""Remove from a draft what it has left unused or dead, until nothing more goes."""
+"""Remove what an edit has left unused or dead, until nothing more goes."""
 
 import re
 

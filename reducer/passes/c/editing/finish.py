@@ -1,4 +1,4 @@
-"""Make a plan into an edit that leaves a valid program, or refuse it."""
+"""Turn a pass's plan (the nodes to replace) into an edit that leaves a valid program, or refuse it."""
 
 import functools
 import re
@@ -60,10 +60,10 @@ def conclude(draft: Draft, cleaning: Cleaning = Cleaning.NEW) -> Edit:
         clean(draft, cleaning is Cleaning.ALL)
     drop_empty_regions(draft)
     symbols = set(map(program.symbol.__getitem__, draft.gone)) | draft.named
-    if any(_dangles(draft, symbol) for symbol in symbols) or not _mend_flow(draft):
+    if any(_dangles(draft, symbol) for symbol in symbols) or not _repair_flow(draft):
         return ()
     for symbol in symbols:
-        _mend_aggregate(draft, symbol)
+        _repair_aggregate(draft, symbol)
     edit = render(draft)
     return (
         ()
@@ -77,7 +77,10 @@ def _splits_conditional(program: Program, change: Change) -> bool:
     for word in re.findall(r"^[ \t]*#[ \t]*(if|el|endif)", program.code[change.start : change.end], re.M):
         if not depth and word != "if":
             return True
-        depth += (word == "if") - (word == "endif")
+        if word == "if":
+            depth += 1
+        elif word == "endif":
+            depth -= 1
     return depth > 0
 
 
@@ -100,7 +103,7 @@ def _dangles(draft: Draft, symbol: Symbol) -> bool:
     return symbol in draft.named or not draft.gone.issuperset(symbol.uses)
 
 
-def _mend_flow(draft: Draft) -> bool:
+def _repair_flow(draft: Draft) -> bool:
     """Give a first value to each variable that has lost it.  False if a function has lost its result."""
     program = draft.program
     for function in touched_functions(draft):
@@ -118,7 +121,7 @@ def _mend_flow(draft: Draft) -> bool:
     return True
 
 
-def _mend_aggregate(draft: Draft, symbol: Symbol) -> None:
+def _repair_aggregate(draft: Draft, symbol: Symbol) -> None:
     """A local array or structure that is still read, but no longer written, starts as zeros."""
     program = draft.program
     if symbol.kind is not Kind.VARIABLE or not symbol.function or symbol.declarations[0].name in draft.gone:

@@ -51,9 +51,9 @@ def needed_level(node: Node) -> int:
     """How tightly an expression must bind to stand there without parentheses."""
     parent = node.parent
     if parent.type == "binary_expression":
-        return level_of(parent) + (node.field == "right")
+        return level_of(parent) + 1 if node.field == "right" else level_of(parent)
     if parent.type == "conditional_expression":
-        return CONDITIONAL + (node.field == "condition")
+        return CONDITIONAL + 1 if node.field == "condition" else CONDITIONAL
     if parent.type in ("cast_expression", "unary_expression", "pointer_expression"):
         return UNARY
     if parent.type == "sizeof_expression" or node.field in ("argument", "function", "left"):

@@ -83,7 +83,8 @@ def _drop_items(draft: Draft, items: list[Node]) -> Iterator[Change]:
             comma = re.compile(r"(\s*,)?").match(draft.program.code, items[last].end)
             # With `()`, no compiler would object if a merged edit left an argument behind.
             is_prototype = items[0].parent.type == "parameter_list" and draft.program[items[0]] != "void"
-            yield Change(items[first].start, comma.end() if comma else items[last].end, "void" * is_prototype)
+            end = comma.end() if comma else items[last].end
+            yield Change(items[first].start, end, "void" if is_prototype else "")
 
 
 def _delete(draft: Draft, node: Node) -> Change:
@@ -104,10 +105,12 @@ def _replace(draft: Draft, node: Node) -> Iterator[Change]:
         if isinstance(piece, Node) and piece in kept and (piece is node or piece not in draft.plan):
             gap = text[position : piece.start]
             if pending or gap.strip():
-                is_directive = text.startswith("#", piece.start) and not pending.endswith("\n")
-                yield Change(position, piece.start, pending + "\n" * is_directive)
+                if text.startswith("#", piece.start) and not pending.endswith("\n"):
+                    pending += "\n"
+                yield Change(position, piece.start, pending)
             yield from _inside(draft, piece)
-            position, pending = piece.end, "\n" * (piece.type == "pragma")
+            position = piece.end
+            pending = "\n" if piece.type == "pragma" else ""
         else:
             pending = _glue(pending, _spell(draft, piece, piece is node or piece in draft.lifted))
     yield Change(position, node.end, pending)
@@ -122,4 +125,6 @@ def _spell(draft: Draft, piece: Piece, is_old_self: bool) -> str:
     changes = _replace(draft, piece) if piece in draft.plan and not is_old_self else _inside(draft, piece)
     shifted = (Change(max(start - piece.start, 0), end - piece.start, text) for start, end, text in changes)
     new = apply(old, joined(old, shifted))
-    return "\n" * new.startswith("#") + new + "\n" * (piece.type == "pragma")
+    if new.startswith("#"):
+        new = "\n" + new
+    return new + "\n" if piece.type == "pragma" else new

@@ -12,8 +12,8 @@ from reducer.engine.edit import Edit, Subject
 from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.draft import Draft, Piece, Pieces
 from reducer.passes.c.editing.finish import Cleaning, conclude
-from reducer.passes.c.values.observation import Run, observed
-from reducer.passes.c.values.value import Value
+from reducer.passes.c.values.observation import ObservedRun, observed
+from reducer.passes.c.values.value import ObservedValue
 
 _GROUPS = 16
 _LARGEST_GROUP = 8
@@ -30,9 +30,9 @@ _OFFLOADING = {"omp": ("target",), "acc": ("parallel", "kernels", "serial")}
 _COPIES_OUT = {"omp": "map(from: {})", "acc": "copyout({})"}
 
 
-class Call(NamedTuple):
+class ObservedCall(NamedTuple):
     pieces: Pieces
-    result: Value
+    result: ObservedValue
 
 
 def isolate_calls(subject: Subject) -> Iterator[Edit]:
@@ -104,7 +104,7 @@ def _is_isolated(program: Program, sites: list[Node]) -> bool:
     return bool(len(sites) == 1 and is_short and not any(map(program.names_in, arguments_of(sites[0]))))
 
 
-def _calls(program: Program, run: Run, site: Node) -> Iterator[Call]:
+def _calls(program: Program, run: ObservedRun, site: Node) -> Iterator[ObservedCall]:
     arguments, function = arguments_of(site), site.children[0]
     columns: list[list[Piece]] = []
     results = run.values(site)
@@ -115,18 +115,20 @@ def _calls(program: Program, run: Run, site: Node) -> Iterator[Call]:
         columns.append([value.literal for value in seen] or [argument] * len(results))
     for result, *row in zip(results, *columns, strict=False):
         listed = [piece for value in row for piece in (", ", value)][1:]
-        yield Call((function, " (", *listed, ")"), result)
+        yield ObservedCall((function, " (", *listed, ")"), result)
 
 
-def _key(program: Program, call: Call) -> tuple[Piece, ...]:
+def _key(program: Program, call: ObservedCall) -> tuple[Piece, ...]:
     return tuple(program[piece] if isinstance(piece, Node) else piece for piece in call.pieces)
 
 
-def _drivers(program: Program, group: list[Call]) -> Iterator[Pieces]:
+def _drivers(program: Program, group: list[ObservedCall]) -> Iterator[Pieces]:
     """A body for each way in which the program shows a failure."""
     pieces, result = group[0]
     if len(group) > 1:
-        zero = Value(0, "unsigned long" if any(call.result.bits > 32 for call in group) else "unsigned")
+        zero = ObservedValue(
+            0, "unsigned long" if any(call.result.bits > 32 for call in group) else "unsigned"
+        )
         result = zero._replace(number=sum(call.result.number for call in group) % (1 << zero.bits))
         pieces = (zero.typed_literal, *(one for call in group for one in (" + ", *call.pieces)))
     start: Pieces = ()

@@ -11,8 +11,8 @@ from reducer.passes.c.editing.draft import Plan
 from reducer.passes.c.editing.finish import finish_all
 from reducer.passes.c.editing.places import in_directed_header, substitution
 from reducer.passes.c.expressions import checked_value, replaceable
-from reducer.passes.c.values.observation import Run, observed
-from reducer.passes.c.values.value import Value
+from reducer.passes.c.values.observation import ObservedRun, observed
+from reducer.passes.c.values.value import ObservedValue
 
 
 def use_values_seen(subject: Subject) -> Iterator[Edit]:
@@ -21,7 +21,7 @@ def use_values_seen(subject: Subject) -> Iterator[Edit]:
         yield from finish_all(program, _plans(program, run))
 
 
-def constant_values(program: Program, run: Run) -> Iterator[tuple[Node, Value]]:
+def constant_values(program: Program, run: ObservedRun) -> Iterator[tuple[Node, ObservedValue]]:
     """The longest first, but for those that are the whole of what is checked, returned or printed."""
     for node in replaceable(program, None):
         place = wrapped(node)
@@ -32,7 +32,7 @@ def constant_values(program: Program, run: Run) -> Iterator[tuple[Node, Value]]:
             yield node, value
 
 
-def _plans(program: Program, run: Run) -> Iterator[Plan]:
+def _plans(program: Program, run: ObservedRun) -> Iterator[Plan]:
     for node, value in constant_values(program, run):
         if node.type != "identifier":
             is_converted = wrapped(node).parent.type in (

@@ -10,7 +10,7 @@ from reducer.passes.c.analysis import analyse
 from reducer.passes.c.blocks import hoisting
 from reducer.passes.c.editing.draft import Plan, deletion
 from reducer.passes.c.editing.finish import finish_all
-from reducer.passes.c.values.observation import Run, observed
+from reducer.passes.c.values.observation import ObservedRun, observed
 from reducer.passes.chunks import chunks
 
 
@@ -30,7 +30,7 @@ def delete_unreached(subject: Subject) -> Iterator[Edit]:
         yield from finish_all(program, merged)
 
 
-def _as_it_ran(program: Program, run: Run, node: Node) -> Plan:
+def _as_it_ran(program: Program, run: ObservedRun, node: Node) -> Plan:
     if not is_statement(node) or node not in run.probed:
         return {}
     if run.never_ran(node):

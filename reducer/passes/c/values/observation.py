@@ -12,7 +12,7 @@ from interestingness.source.c.types import INTEGER, UNKNOWN, Type, type_of
 from reducer.engine.edit import Change, Subject, apply
 from reducer.passes.c.analysis import analyse
 from reducer.passes.c.editing.places import values
-from reducer.passes.c.values.value import Value
+from reducer.passes.c.values.value import ObservedValue
 
 VISITS = 128
 """How many visits of each probe are seen."""
@@ -22,8 +22,8 @@ _TYPES = {-32: "int", 32: "unsigned", -64: "long", 64: "unsigned long", 4: "floa
 """By the width that a probe prints."""
 
 
-class Run:
-    def __init__(self, events: Iterable[tuple[Node, Value]], probed: Iterable[Node]) -> None:
+class ObservedRun:
+    def __init__(self, events: Iterable[tuple[Node, ObservedValue]], probed: Iterable[Node]) -> None:
         self.events = list(events)
         self.probed = frozenset(probed)
         self.visits: dict[Node, list[int]] = defaultdict(list)
@@ -31,10 +31,10 @@ class Run:
         for index, (node, _) in enumerate(self.events):
             self.visits[node].append(index)
 
-    def values(self, node: Node) -> list[Value]:
+    def values(self, node: Node) -> list[ObservedValue]:
         return [self.events[index][1] for index in self.visits.get(unwrapped(node), ())]
 
-    def constant(self, node: Node) -> Value | None:
+    def constant(self, node: Node) -> ObservedValue | None:
         seen = set(self.values(node))
         return seen.pop() if len(seen) == 1 else None
 
@@ -42,28 +42,30 @@ class Run:
         return statement in self.probed and statement not in self.visits
 
 
-def observed(subject: Subject) -> Run | None:
+def observed(subject: Subject) -> ObservedRun | None:
     """Made once for each text.  None if nothing runs, or the host cannot run it."""
     program = analyse(subject)
     if observed not in program.memory:
         program.memory[observed] = (
             _observe(program, subject.observe) if subject.runs and program.main else None
         )
-    run: Run | None = program.memory[observed]
+    run: ObservedRun | None = program.memory[observed]
     return run
 
 
-def _observe(program: Program, observe: Callable[[str], str | None]) -> Run | None:
+def _observe(program: Program, observe: Callable[[str], str | None]) -> ObservedRun | None:
     numbers = _numbers(program)
     probed = [*_statements(program), *numbers]
     output = observe(_instrument(program, probed, numbers))
     found = re.findall(r"^@probe (\d+) (-?\d+) (\d+)$", output or "", re.M)
     events = ((probed[int(index)], _value(int(bits), int(number))) for index, bits, number in found)
-    return Run(events, probed) if found else None
+    return ObservedRun(events, probed) if found else None
 
 
-def _value(width: int, bits: int) -> Value:
-    return Value(bits - (1 << 64) if width < 0 and bits >> 63 else bits, _TYPES.get(width, "unsigned long"))
+def _value(width: int, bits: int) -> ObservedValue:
+    return ObservedValue(
+        bits - (1 << 64) if width < 0 and bits >> 63 else bits, _TYPES.get(width, "unsigned long")
+    )
 
 
 def _instrument(program: Program, probed: list[Node], numbers: dict[Node, Type]) -> str:

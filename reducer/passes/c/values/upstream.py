@@ -19,8 +19,8 @@ from reducer.passes.c.editing.liveness import trace_flow, tracked
 from reducer.passes.c.editing.places import substitution
 from reducer.passes.c.functions import only_call
 from reducer.passes.c.values.constants import constant_values
-from reducer.passes.c.values.observation import Run, observed
-from reducer.passes.c.values.value import Value
+from reducer.passes.c.values.observation import ObservedRun, observed
+from reducer.passes.c.values.value import ObservedValue
 
 _POINTS = ("expression_statement", "if_statement", "for_statement", "return_statement")
 _TURNS = 6
@@ -28,7 +28,7 @@ _TURNS = 6
 _SHORTEST = 12
 """An expression of fewer characters is hardly longer than a parameter and its argument."""
 
-Input = tuple[str, str, Value]
+Input = tuple[str, str, ObservedValue]
 """A type, a name and a value."""
 
 
@@ -43,12 +43,12 @@ def cut_upstream(subject: Subject) -> Iterator[Edit]:
             yield from _cuts(program, run, function)
 
 
-def _ran_once(run: Run, function: Node) -> bool:
+def _ran_once(run: ObservedRun, function: Node) -> bool:
     first = next(filter(is_statement, body_of(function)), None)
     return first is not None and len(run.visits.get(first, ())) == 1
 
 
-def _cuts(program: Program, run: Run, function: Node) -> Iterator[Edit]:
+def _cuts(program: Program, run: ObservedRun, function: Node) -> Iterator[Edit]:
     for point in reversed([node for node in function.walk() if node.type in _POINTS]):
         visits = run.visits.get(point, [])
         if 0 < len(visits) <= _TURNS and (plan := starting_at(program, function, point)):
@@ -96,7 +96,7 @@ def _without_values(program: Program, function: Node, declarations: list[Node]) 
     return {name.parent: (name,) for name in names if program.symbol.get(name) in tracked(program, function)}
 
 
-def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int) -> Edit:
+def _resumed(program: Program, run: ObservedRun, function: Node, plan: Plan, visit: int) -> Edit:
     draft = Draft(program, plan)
     if is_silenced(draft):
         return ()
@@ -113,7 +113,7 @@ def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int)
             if call and value and index < len(arguments_of(call)):
                 draft.replace(arguments_of(call)[index], value.literal)
         elif type_of(program, declared.name).is_number:
-            value = value or Value(0, "int")
+            value = value or ObservedValue(0, "int")
             specifier = declared.holder.child("type")
             inputs.append((program[specifier], symbol.name, value))
             draft.named.update(
@@ -127,7 +127,7 @@ def _resumed(program: Program, run: Run, function: Node, plan: Plan, visit: int)
     return _fed(draft, function, inputs)
 
 
-def _next_read(run: Run, symbol: Symbol, visit: int) -> Value | None:
+def _next_read(run: ObservedRun, symbol: Symbol, visit: int) -> ObservedValue | None:
     """What the variable holds at that moment.  If it is set before it is read, any value will do."""
     later = [index for use in symbol.uses for index in run.visits.get(use, ()) if index > visit]
     return run.events[min(later)][1] if later else None

@@ -5,7 +5,7 @@ import struct
 from typing import NamedTuple
 
 
-class Value(NamedTuple):
+class ObservedValue(NamedTuple):
     number: int
     """For a floating type, the bits of the same value as a double: a NaN must be equal to itself."""
     type: str
@@ -30,8 +30,11 @@ class Value(NamedTuple):
     def typed_literal(self) -> str:
         """An expression of the value's own type."""
         if self.is_floating:
-            return _spell_real(struct.unpack("d", struct.pack("Q", self.number))[0], "f" * (self.bits == 32))
-        suffix = "u" * self.type.startswith("unsigned") + "l" * (self.bits > 32)
+            (real,) = struct.unpack("d", struct.pack("Q", self.number))
+            return _spell_real(real, "f" if self.bits == 32 else "")
+        suffix = "u" if self.type.startswith("unsigned") else ""
+        if self.bits > 32:
+            suffix += "l"
         if self.number == -(1 << self.bits - 1):
             return f"({self.number + 1}{suffix} - 1)"
         return (self.literal if self.number >= 0 else str(self.number)) + suffix
@@ -41,5 +44,6 @@ def _spell_real(real: float, suffix: str) -> str:
     if math.isnan(real):
         return f'__builtin_nan{suffix} ("")'
     if math.isinf(real):
-        return "-" * (real < 0) + f"__builtin_inf{suffix} ()"
+        sign = "-" if real < 0 else ""
+        return f"{sign}__builtin_inf{suffix} ()"
     return repr(float(f"{real:.9g}") if suffix else real) + suffix
