@@ -58,7 +58,7 @@ class _Table:
 
 
 @dataclass
-class Excerpt:
+class KernelExcerpt:
     feed: Feed
     threads: int = 1
     body: list[Instruction | str] = field(default_factory=list)

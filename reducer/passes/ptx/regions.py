@@ -12,7 +12,7 @@ from interestingness.ptx.scopes import CARRY, Resolved, name_of
 from interestingness.ptx.syntax import Instruction, Name, Opaque
 from reducer.engine.edit import Change, Edit, Subject, apply
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, ExcerptInput, Feed, kind_of
+from reducer.passes.ptx.excerpt import ExcerptInput, Feed, KernelExcerpt, kind_of
 from reducer.passes.ptx.path import PathStep, PathValue, Uniformity
 from reducer.passes.ptx.program import PtxProgram, RoutineBody
 from reducer.passes.ptx.run import KernelRun, observe
@@ -91,12 +91,12 @@ class _Region:
         self.state, self.first_steps, self.entry = self._find_entry(run.path(run.thread))
         self.histories = [histories[routine] for histories in run.histories] if for_many else []
         self.keeps_thread_numbers = for_many and run.neighbours[0] == 0 and run.launch.block[1:] == (1, 1)
-        self.excerpt = Excerpt(feed, len(self.histories) or 1)
+        self.excerpt = KernelExcerpt(feed, len(self.histories) or 1)
         self.names: dict[str, str] = {}
         self.stored: list[str] = []
         self.exits = {span.stop}
 
-    def build(self) -> Excerpt | None:
+    def build(self) -> KernelExcerpt | None:
         routine, excerpt = self.routine, self.excerpt
         jumps_in = any(index in routine.nodes for index in range(self.span.start, self.entry))
         if jumps_in:

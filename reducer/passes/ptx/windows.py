@@ -12,7 +12,7 @@ from interestingness.ptx import effects
 from interestingness.ptx.scopes import CARRY
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.ptx import registers
-from reducer.passes.ptx.excerpt import Excerpt, ExcerptInput, Feed
+from reducer.passes.ptx.excerpt import ExcerptInput, Feed, KernelExcerpt
 from reducer.passes.ptx.path import PathStep, PathValue, Uniformity, find_slice
 from reducer.passes.ptx.run import KernelRun, observe
 
@@ -89,7 +89,7 @@ class _Graph:
         self, numbers: Sequence[int], feed: Feed, fixed: Collection[tuple[int, str]] = ()
     ) -> Iterator[Edit]:
         """`fixed` inputs become constants."""
-        excerpt, inside = Excerpt(feed), self._with_carries(numbers)
+        excerpt, inside = KernelExcerpt(feed), self._with_carries(numbers)
         names: dict[tuple[int, str], str] = {}
         for number in sorted(inside):
             step = self.steps[number]
