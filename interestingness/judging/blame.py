@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 
 from interestingness.compilers.compiler import Meaning
 from interestingness.compilers.host import calls, guards, native
@@ -12,7 +13,7 @@ from interestingness.core.outcome import Ending, Outcome
 from interestingness.interpreter.findings import Severity
 from interestingness.judging import running, validity
 from interestingness.judging.bug import Bug
-from interestingness.judging.comparison import agree
+from interestingness.judging.comparison import WRONG_VALUES, agree, name_symptom
 from interestingness.judging.evidence import Evidence, Interpretation
 from interestingness.judging.kinds import Blame
 from interestingness.source import variants
@@ -55,6 +56,8 @@ def blame_wrong_result(evidence: Evidence, bug: Bug) -> Ruling:
             or _try_addresses(evidence, bug)
             or _blame_defined_ptx(evidence, bug)
         )
+    if ruling.blame is Blame.UNKNOWN and cautious.ruling:
+        return replace(ruling, reason=f"{ruling.reason} {cautious.ruling.reason}")
     if ruling.blame is not Blame.GCC:
         return ruling
     return cautious.ruling or replace(ruling, reason=f"{ruling.reason} {cautious.account}".strip())
@@ -64,8 +67,8 @@ def blame_undefined_ptx(evidence: Evidence) -> Ruling:
     """For source without a known fault of its own, whose PTX has one."""
     fault, host = evidence.interpretation.faults[0], running.find_host_outcome(evidence)
     if fault.kind == "misaligned" and _ending_with_traps(evidence, evidence.case) is Ending.ABORT:
-        reason = f"UBSan traps on the device, so a pointer is aligned on the host only by luck; at {fault}."
-        return Ruling(Blame.TEST, reason)
+        reason = f"UBSan traps on the device, so a pointer may be aligned on the host by luck; at {fault}."
+        return Ruling(Blame.UNKNOWN, reason)
     if fault.kind == "race":
         is_gccs = bool(_GCCS_BUFFER.search(fault.message))
     elif fault.kind in ("fusing", "misaligned"):
@@ -165,6 +168,9 @@ def _try_libraries(evidence: Evidence, bug: Bug) -> Ruling | None:
 def _try_host(evidence: Evidence, bug: Bug) -> Ruling | None:
     if not bug.runs_on_host:
         return None
+    clock = calls.find_clock(evidence.host.imports)
+    if clock and _is_in_output(bug):
+        return _allow(f"only what it prints differs, and it calls {clock}")
     case, host = evidence.case, Host(evidence.lab.compiler, evidence.limits.host)
     usual = host.run(case, ["-O0"])
     if usual is None:
@@ -174,7 +180,7 @@ def _try_host(evidence: Evidence, bug: Bug) -> Ruling | None:
             return Ruling(Blame.TEST, f"Its result differs between builds for the host. {warning.reason}")
         return _allow("its result on the host changes with the sanitizers and their library functions")
     may_fuse = _has_floats(evidence) and not validity.forbids_fusing(case)
-    if choice := next(host.list_choices(case, usual, may_fuse), None):
+    if choice := next(host.list_choices(case, partial(_is_right, evidence, bug), may_fuse), None):
         return _allow(choice)
     level = native.find_optimisation(case)
     optimised = usual if level == "-O0" else host.run(case, [level])
@@ -301,7 +307,13 @@ def _interpret(evidence: Evidence, variant: Evidence) -> Interpretation:
 
 def _is_right(evidence: Evidence, bug: Bug, outcome: Outcome | None) -> bool:
     assert bug.expected
-    return outcome is not None and agree(evidence.case, outcome, bug.expected, bug.compares_output)
+    return outcome is not None and agree(evidence.case, outcome, bug.expected, _is_in_output(bug))
+
+
+def _is_in_output(bug: Bug) -> bool:
+    """Where a run ends wrongly, that is what an experiment must explain, and not a timing that it prints."""
+    assert bug.expected and bug.actual
+    return bug.compares_output and name_symptom(bug.expected, bug.actual) == WRONG_VALUES
 
 
 def _has_floats(evidence: Evidence) -> bool:

@@ -9,7 +9,7 @@ ORDER = main('__builtin_printf ("%d %d", next (), next ());', "int n; int next (
 
 def list_choices(case, cc="gcc", may_fuse=False):
     host = Host(find_toolchain(case, cc), 20)
-    return " ".join(host.list_choices(case, host.run(case, ["-O0"]), may_fuse))
+    return " ".join(host.list_choices(case, host.run(case, ["-O0"]).__eq__, may_fuse))
 
 
 def test_a_dependence_on_addresses_is_named():

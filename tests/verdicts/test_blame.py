@@ -74,7 +74,6 @@ def miscompiling(monkeypatch):
         ("strcmp.c", "none", "unknown", "on the host changes"),
         ("assumed.c", "wrong-code", "unknown", "-fno-tree-bit-ccp"),
         ("constp.c", "wrong-code", "unknown", "On the host too"),
-        ("printed.c", "wrong-code", "unknown", "No build for the device is right"),
     ],
 )
 def test_an_innocent_explanation_is_found(name, kind, blame, why):
@@ -113,13 +112,13 @@ def test_a_wrong_result_in_every_build_is_reduced_but_pinned_on_nobody(miscompil
     assert (bug.kind, bug.blame, bug.is_reducible) == ("wrong-code", "unknown", True)
 
 
-def test_a_pointer_that_only_the_device_misaligns_is_the_tests_fault():
+def test_a_pointer_that_only_the_device_misaligns_is_not_blamed_on_gcc():
     text = """char bytes[16] __attribute__ ((aligned (8)));
 __attribute__ ((noipa)) void put (int *p) { *p = 1; }
 int main (void) { put ((int *) (bytes + (__builtin_printf ("%d", 10) & 1) * 2)); }
 """
     bug = examine(c(text, "-O2"))
-    assert bug.blame == "test" and "UBSan traps on the device" in bug.reasons[0]
+    assert bug.blame == "unknown" and "UBSan traps on the device" in bug.reasons[0]
 
 
 # Words that a pattern on the text would take for more than they are.

@@ -169,9 +169,8 @@ class Toolchain(ABC):
         if _find_level(case) == "-O0":
             return cautions
         no_analysis = add(Meaning.DOUBT, "-fno-tree-pta")
-        no_overlap = (
-            "dummy arguments that may overlap" if case.language is Language.FORTRAN else "no `restrict`"
-        )
+        is_fortran = case.language is Language.FORTRAN
+        no_overlap = "dummy arguments that may overlap" if is_fortran else "no `restrict`"
         return [
             *cautions,
             add(Meaning.FREE_CHOICE, "-ffp-contract=off"),
@@ -182,7 +181,8 @@ class Toolchain(ABC):
             # These two forget what the program promised about its pointers' objects and alignment.
             no_analysis,
             add(Meaning.DOUBT, "-fno-tree-bit-ccp"),
-            add(Meaning.DOUBT, "-fno-builtin"),
+            add(Meaning.DOUBT, "-fno-frontend-optimize" if is_fortran else "-fno-builtin"),
+            add(Meaning.DOUBT, "-fstack-reuse=none"),
         ]
 
     def list_experiments(self, case: Case) -> list[tuple[str, str, bool]]:

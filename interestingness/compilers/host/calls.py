@@ -26,6 +26,10 @@ _LOOSE_IN_OTHER_LIBRARIES = re.compile(
     | _gfortran_(?:st_\w+|[ai]?rand\w*|system_clock\w*|cpu_time\w*|date_and_time|get_\w+|iargc)""",
     re.X,
 )
+_CLOCKS = re.compile(
+    r"time|clock\w*|gettimeofday|getpid|getrandom|omp_get_wtime_?|_ZNSt6chrono\w+3nowEv|_ZNSt13random_device\w+"
+    r"|_gfortran_(?:a?random_r\d+|system_clock\w*|cpu_time\w*|date_and_time)"
+)
 _PRINTS = re.compile(r"v?printf|puts|putchar|_gfortran_st_write")
 _QUERY = re.compile(r"omp_(?:get|is|in|target)_\w+|acc_\w+")
 _WHERE = re.compile(
@@ -64,6 +68,11 @@ def select_loose(names: Iterable[str]) -> list[str]:
         if _LOOSE_IN_OTHER_LIBRARIES.fullmatch(name)
         or (hasattr(_C_LIBRARY, name) and not _EXACT.fullmatch(name))
     )
+
+
+def find_clock(names: Iterable[str]) -> str | None:
+    """A function that answers otherwise in another run, though perhaps not in the very next."""
+    return min(filter(_CLOCKS.fullmatch, names), default=None)
 
 
 def prints(names: Iterable[str]) -> bool:

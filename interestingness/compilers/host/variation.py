@@ -1,6 +1,6 @@
 """Experiments on the host: each makes another of the choices that the language leaves to a target."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,20 +44,20 @@ class Host:
             outcome = native.run(case, self.toolchain, job, environment)
         return None if outcome.ending is Ending.HANG else outcome
 
-    def list_choices(self, case: Case, usual: Outcome, may_fuse: bool) -> Iterator[str]:
-        """The choices that change the result, which at -O0 is `usual`."""
+    def list_choices(self, case: Case, is_usual: Callable[[Outcome], bool], may_fuse: bool) -> Iterator[str]:
+        """The choices that change the result from that of a plain build at -O0."""
 
         def changes(
             *options: str, variant: Case = case, environment: Mapping[str, str] | None = None
         ) -> bool:
-            return self.run(variant, ["-O0", *options], environment) not in (None, usual)
+            outcome = self.run(variant, ["-O0", *options], environment)
+            return outcome is not None and not is_usual(outcome)
 
         if changes("-fpie", "-pie", environment={"PADDING": "." * 1000}):
             yield "its result on the host changes with the addresses of its objects, or from run to run"
-        if may_fuse and _has_fma():
-            fused = self.run(case, ["-O2", "-mfma", "-ffp-contract=fast"])
-            if fused not in (None, usual) and self.run(case, ["-O2", "-mfma"]) == usual:
-                yield "its result on the host changes when a multiplication and an addition are fused"
+        fusing = ("-O2", "-mfma", "-ffp-contract=fast")
+        if may_fuse and _has_fma() and changes(*fusing) and not changes(*fusing, "-ffp-contract=off"):
+            yield "its result on the host changes when a multiplication and an addition are fused"
         if case.model is Model.OPENMP and changes(environment=_MORE_THREADS):
             yield "its result on the host changes with the number of threads"
         if self.toolchain.reads_with_host:
