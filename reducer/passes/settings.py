@@ -47,15 +47,18 @@ def list_shorter_actions(case: Case, needs_assembler: bool) -> Iterator[Case]:
     """The test with a `dg-do` that stops earlier, the earliest first."""
     if not is_linked(case):
         return
-    unrun = replace(case, output_pattern=None, should_fail=False, environment=())
     if not case.extra_sources:
-        yield replace(unrun, action="assemble" if needs_assembler else "compile")
+        yield without_run(case, "assemble" if needs_assembler else "compile")
     texts = (case.text, *(text for _, text in case.extra_sources))
     if _LINK_ANYWAY in case.flags or any(has_main_program(text, case.language) for text in texts):
-        yield replace(unrun, action="link")
+        yield without_run(case, "link")
     elif case.model is not Model.PLAIN:
         # The offload compiler runs only when linking.
-        yield replace(unrun, action="link", flags=(*case.flags, _LINK_ANYWAY))
+        yield replace(without_run(case, "link"), flags=(*case.flags, _LINK_ANYWAY))
+
+
+def without_run(case: Case, action: str) -> Case:
+    return replace(case, action=action, output_pattern=None, should_fail=False, environment=())
 
 
 def _delete_lines(text: str, directive: Directive) -> Change:

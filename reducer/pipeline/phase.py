@@ -68,9 +68,9 @@ class Phase:
         def choose_start(shrinker: Shrinker) -> bool:
             if stored is not None and shrinker.attempt(stored):
                 return True
-            # The fields say what the comments did, and a reduced test prints other values.
-            shrinker.trials.adopt(bare := strip_directives(self.best))
-            shrinker.attempt(replace(bare, output_pattern=None))
+            # The fields say what the comments did.
+            shrinker.trials.adopt(strip_directives(self.best))
+            shrinker.drop_expectations()
             return False
 
         is_resumed = self._work(self._budget.end_examining(), choose_start)

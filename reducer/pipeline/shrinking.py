@@ -51,6 +51,16 @@ class Shrinker:
         self.trials, self.bug, self.lab = trials, bug, lab
         self._on_stage, self._on_note = on_stage, on_note
 
+    def drop_expectations(self) -> None:
+        """A reduced test prints other values.  Where the build shows the bug, no guard keeps it fit to run.
+
+        This comes first, as a time limit may leave no time for `tidy`.
+        """
+        best = self.trials.best
+        is_run = best.language is not Language.PTX and best.action == "run"
+        if not (is_run and _shows_in_build(self.bug) and self.attempt(settings.without_run(best, "link"))):
+            self.attempt(replace(best, output_pattern=None))
+
     def shrink(self) -> None:
         self._search()
         if self.trials.best.language is Language.PTX:
@@ -67,6 +77,7 @@ class Shrinker:
 
     def tidy(self) -> None:
         """Make it pleasant to read.  All rewrites are tried at once first, as they seldom lose the bug."""
+        self._shorten_action()
         tidiers = tidiers_for(self.trials.best)
         steps = [self.trials.best]
         for tidier in tidiers:
@@ -74,7 +85,6 @@ class Shrinker:
         if not self.attempt(steps[-1]):
             for tidier in tidiers:
                 self.attempt(self._rewrite(tidier, self.trials.best))
-        self._shorten_action()
 
     def _shorten_action(self) -> None:
         """A test should pass once the bug is fixed, so it goes no further than it must to show the bug."""
@@ -84,8 +94,7 @@ class Shrinker:
         # The user's command may run the program.
         if stage is Stage.USER_TEST and has_main_program(best.text, best.language):
             return
-        # The assembler has ptxas check the PTX at -O0, so only a run shows a crash at another level.
-        if stage is Stage.JIT and self.bug.passing and self._passes_on_host(best):
+        if stage is Stage.JIT and not _shows_in_build(self.bug) and self._passes_on_host(best):
             return
         for case in settings.list_shorter_actions(best, stage not in (Stage.COMPILING, Stage.SCANNING)):
             if self.attempt(case):
@@ -234,6 +243,14 @@ class Shrinker:
                 return [(buffers[index], offset) for index, offset in list_wrong_bytes(right, wrong)]
 
         return Subject(case, runs, bug.operations, observe, wrong_bytes, bug.signature)
+
+
+def _shows_in_build(bug: Bug) -> bool:
+    stage = stage_of(bug)
+    if stage is Stage.JIT:
+        # The assembler has ptxas check the PTX at one level, so only a run is sure to show a crash at some.
+        return not bug.passing
+    return stage not in (Stage.RUNNING, Stage.USER_TEST)
 
 
 def has_only_standard_includes(case: Case) -> bool:

@@ -148,6 +148,8 @@ def test_a_crash_at_link_time_leaves_no_undefined_reference():
 
 def test_a_bug_of_the_build_gives_a_test_of_one_model_that_is_not_run(folder, monkeypatch):
     monkeypatch.setattr("reducer.passes.cvise.polish", lambda *_, **__: None)
+    # As when a time limit leaves no time for it.
+    monkeypatch.setattr("reducer.pipeline.shrinking.Shrinker.tidy", lambda _: None)
     (folder / "t.c").write_text(BOTH_MODELS)
     result = reduction.reduce(load(folder / "t.c"), Options(jobs=2), folder / "out", None)
     assert "OpenMP directives are ignored" in result.original.bug.reasons[0]
