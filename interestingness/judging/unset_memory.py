@@ -21,14 +21,27 @@ MEMCHECK = "a run on the host under Valgrind's memcheck"
 
 
 def check(evidence: Evidence, bug: Bug, memcheck: bool) -> dict[str, bool]:
-    """The checks that this candidate is due and that could be made, each with whether it found a use.
+    """The checks that this candidate is due and that could be made, each with whether it found a use."""
+    if not _is_guarded(evidence, bug):
+        return {}
+    # A step back costs little once the run is short, so then the strict checks are soon enough.
+    if not bug.strict and (bug.interpretable or evidence.interpretation.outcome):
+        return {}
+    if evidence.case.model is Model.PLAIN and validity.is_interpreted_in_full(evidence):
+        return {}
+    return _run_checks(evidence, bug, memcheck)
 
-    A long run gets the two fills each time, since a step back would cost it most.
-    """
-    if not _is_guarded(evidence, bug) or (bug.interpretable and not bug.strict):
-        return {}
-    if bug.interpretable and evidence.case.model is Model.PLAIN and validity.is_interpreted_in_full(evidence):
-        return {}
+
+def allow_for_input(evidence: Evidence, bug: Bug, memcheck: bool = False) -> Bug:
+    """If the input uses unset memory, so may a candidate."""
+    is_due = _is_guarded(evidence, bug) and (bug.strict or not bug.interpretable)
+    if not is_due or not any(_run_checks(evidence, bug, memcheck).values()):
+        return bug
+    reason = "On the host it uses memory that is not set, so a reduction may too."
+    return replace(bug, complaints=bug.complaints | {UNSET_MEMORY}, reasons=(*bug.reasons, reason))
+
+
+def _run_checks(evidence: Evidence, bug: Bug, memcheck: bool) -> dict[str, bool]:
     checks = {FILLS: unset.compare_fills}
     if memcheck:
         checks[MEMCHECK] = unset.run_memcheck
@@ -36,14 +49,6 @@ def check(evidence: Evidence, bug: Bug, memcheck: bool) -> dict[str, bool]:
     timeout = min(10 + bug.limits.host, evidence.lab.timeout)
     answers = in_parallel(lambda run: run(evidence.case, evidence.lab.compiler, timeout), checks.values())
     return {name: answer for name, answer in zip(checks, answers, strict=True) if answer is not None}
-
-
-def allow_for_input(evidence: Evidence, bug: Bug, memcheck: bool = False) -> Bug:
-    """If the input uses unset memory, so may a candidate."""
-    if not any(check(evidence, bug, memcheck).values()):
-        return bug
-    reason = "On the host it uses memory that is not set, so a reduction may too."
-    return replace(bug, complaints=bug.complaints | {UNSET_MEMORY}, reasons=(*bug.reasons, reason))
 
 
 def _is_guarded(evidence: Evidence, bug: Bug) -> bool:

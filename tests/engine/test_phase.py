@@ -52,11 +52,12 @@ def test_slow_checks_that_the_input_fails_are_dropped_aloud(reduce, folder):
 @pytest.fixture
 def memcheck(monkeypatch):
     def use(objects):
-        def check(evidence, bug, memcheck):
-            is_due = memcheck and unset_memory.UNSET_MEMORY not in bug.complaints
-            return {unset_memory.MEMCHECK: objects(evidence.case)} if is_due else {}
+        def run_checks(evidence, bug, memcheck):
+            return {unset_memory.MEMCHECK: objects(evidence.case)} if memcheck else {}
 
-        monkeypatch.setattr(unset_memory, "check", check)
+        monkeypatch.setattr(unset_memory, "_run_checks", run_checks)
+        monkeypatch.setattr(unset_memory, "_is_guarded", lambda _, bug: bug.strict and not bug.complaints)
+        monkeypatch.setattr(unset_memory.validity, "is_interpreted_in_full", lambda _: False)
 
     return use
 

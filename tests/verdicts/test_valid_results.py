@@ -91,7 +91,9 @@ def test_a_result_does_not_branch_on_unset_heap(folder, buggy_gpu):
     assert unset_memory.OBJECTION in str(unsound)
     assert not isinstance(unsound, FailedMemcheck)
     # Where the run is too long for the interpreter, the search does not go there at all.
-    verdict = judge(without(case, SETTING), replace(bug, interpretable=False), lab)
+    too_long = replace(bug, interpretable=False, limits=replace(bug.limits, steps=1))
+    assert judge(case, too_long, lab).interesting
+    verdict = judge(without(case, SETTING), too_long, lab)
     assert verdict.reason == unset_memory.OBJECTION
 
 
