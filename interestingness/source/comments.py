@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 STRING = r"""(?:"(?>(?:\\.|[^"\\\n])*)"|'(?>(?:\\.|[^'\\\n])*)')"""
 """The pattern of a string or character literal."""
-_COMMENT = re.compile(rf"{STRING}|(/\*.*?\*/|//(?>(?:\\\n|[^\n])*))", re.S)
+_COMMENT = re.compile(rf"""[^/"']++|{STRING}|(/\*.*?\*/|//(?>(?:\\\n|[^\n])*))""", re.S)
 
 
 def find_comments(source: str) -> list[tuple[int, int]]:

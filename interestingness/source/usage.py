@@ -5,6 +5,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from enum import Enum, Flag, auto
+from itertools import islice
 from typing import ClassVar, NamedTuple, Protocol
 
 from interestingness.core.case import Case
@@ -72,7 +73,7 @@ class Expression(NamedTuple):
     `[]` takes one subscript, so Fortran's `a(i,j)` is `a[i][j]`; `*p` is `p[0]`, and `-x` is `0 - x`."""
     operands: tuple["Expression", ...] = ()
     text: str = ""
-    """Of a name, a number, or the member that `.` selects."""
+    """Of a name, a number, the member that `.` selects, or the function of a call, which is unknown."""
     position: int = 0
     """Of a name."""
 
@@ -120,13 +121,14 @@ class Usage(ABC):
         self.plain = plain.encode("ascii", errors="replace").decode()
         """The code without its directives, which grammars stumble over; for Fortran, in lower case."""
         self._accesses: dict[tuple[int, int], list[Access]] = {}
-        self._changes: dict[tuple[str, Variable | None], list[Access]] = {}
+        self._changes: dict[tuple[str, Variable | None, Part | None], list[Access]] = {}
+        self._called: dict[tuple[int, int], list[Part]] = {}
 
     def spell(self, part: Part | None) -> str:
         return "" if part is None else self.plain[part.start_byte : part.end_byte]
 
     def names_in(self, part: Part | None) -> frozenset[str]:
-        return frozenset(name.text for name in syntax.Word(0, 0, self.spell(part)).names)
+        return frozenset(syntax.NAME.findall(self.spell(part)))
 
     def accesses(self, start: int, end: int) -> list[Access]:
         """In the order in which they take effect, were there no branches."""
@@ -139,24 +141,29 @@ class Usage(ABC):
     def accesses_in(self, part: Part) -> list[Access]:
         return self.accesses(part.start_byte, part.end_byte)
 
-    def changes(self, name: str, position: int) -> list[Access]:
-        """All that may change the variable which `name` refers to there, in source order."""
+    def accesses_to(self, name: str, variable: Variable | None, start: int, end: int) -> Iterator[Access]:
+        """In source order.  This is quicker than `accesses`, and leaves out other variables of that name."""
+        for mention in re.compile(rf"{re.escape(name)}\b").finditer(self.plain, start, end):
+            if not self.plain[mention.start() - 1 : mention.start()].isalnum():
+                for access in self.accesses(*mention.span()):
+                    if access.name == name and self.variable(name, access.position) == variable:
+                        yield access
+
+    def changes(self, name: str, position: int, code: Part | None = None) -> list[Access]:
+        """What may change the variable that `name` refers to there, in `code` or else anywhere.
+
+        The first two tell whether it has one definition, so no more are sought."""
         variable = self.variable(name, position)
-        if (name, variable) not in self._changes:
-            start, end = 0, len(self.plain)
-            routine = self.routine_at(position)
-            if variable and routine.start_byte <= variable.position < routine.end_byte:
-                start, end = routine.start_byte, routine.end_byte
-            mentions = re.compile(rf"{re.escape(name)}\b").finditer(self.plain, start, end)
-            self._changes[name, variable] = [
-                access
-                for mention in mentions
-                for access in self.accesses(*mention.span())
-                if access.name == name
-                and access.effect & ~Effect.READ
-                and self.variable(name, access.position) == variable
-            ]
-        return self._changes[name, variable]
+        if (name, variable, code) not in self._changes:
+            scope = code or self.routine_at(position)
+            start, end = scope.start_byte, scope.end_byte
+            if code is None and variable and variable.position not in range(start, end):
+                start, end = 0, len(self.plain)
+            found = (
+                each for each in self.accesses_to(name, variable, start, end) if each.effect & ~Effect.READ
+            )
+            self._changes[name, variable, code] = list(islice(found, 2))
+        return self._changes[name, variable, code]
 
     def aliases(self, name: str, scope: Part) -> set[str]:
         """`name`, and the pointers that are given an address in it anywhere in `scope`."""
@@ -185,14 +192,16 @@ class Usage(ABC):
 
     def routines_called(self, start: int, end: int) -> list[Part]:
         """However indirectly."""
-        found: list[Part] = []
-        texts = [self.plain[start:end]]
-        while texts:
-            for word in dict.fromkeys(re.findall(r"\w+", texts.pop())):
-                if (routine := self.routines.get(word)) and routine not in found:
-                    found.append(routine)
-                    texts.append(self.spell(routine))
-        return found
+        if (start, end) not in self._called:
+            found: dict[Part, None] = {}
+            texts = [self.plain[start:end]]
+            while texts:
+                for word in sorted(self.routines.keys() & syntax.NAME.findall(texts.pop())):
+                    if (routine := self.routines[word]) not in found:
+                        found[routine] = None
+                        texts.append(self.spell(routine))
+            self._called[start, end] = list(found)
+        return self._called[start, end]
 
     def constant(self, name: str) -> int | None:
         """The number that a macro stands for."""

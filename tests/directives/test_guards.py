@@ -2,6 +2,7 @@ import pytest
 
 from interestingness.core.case import Case, Language
 from interestingness.inputs.loading import load
+from interestingness.source.c.excerpt import excerpt
 from interestingness.source.directives.guards import complaints
 from tests.conftest import EXAMPLES
 
@@ -90,6 +91,11 @@ def test_writes_to_readonly_data_in_fortran(callee, expected):
         (f"#pragma omp target parallel private(t)\n#pragma omp for{LOOP} {{ t = i; a[i] = t; }}", ""),
         (f"#pragma omp target teams\n#pragma omp parallel for{LOOP} a[i]++;", "a"),
         ("#pragma omp target parallel\na[0]++;", "a"),
+        ("#pragma omp target parallel\nif (omp_get_thread_num () == 0) a[0]++;", ""),
+        ("#pragma omp target parallel default(firstprivate)\na[0]++;", ""),
+        (f"#pragma acc parallel loop{LOOP} if (n && i == 3) a[0] = i;", ""),
+        (f"#pragma acc parallel loop{LOOP} if (n == 3) a[0] = i;", "a"),
+        (f"#pragma omp for{LOOP} a[0] = i;", ""),
         ("#pragma omp target parallel\na[omp_get_thread_num ()]++;", ""),
         ("#pragma omp target parallel\n#pragma omp single\na[0]++;", ""),
     ],
@@ -160,3 +166,39 @@ def test_a_scalar_result_has_to_be_copied_back():
 def test_directives_of_the_other_model_are_comments():
     text = "int a;\nvoid f (void) {\n#pragma omp parallel\na++;\n}"
     assert not complaints(Case("a.c", text, Language.C, ("-fopenacc",)))
+
+
+@pytest.mark.parametrize(
+    ("definitions", "directive"),
+    [
+        ("", '_Pragma ("acc parallel loop%s")'),
+        ('#define EACH _Pragma ("acc parallel loop%s")', "EACH"),
+        ('#if A\n#define EACH _Pragma ("acc parallel loop%s")\n#else\n#define EACH\n#endif', "EACH"),
+        ("#define PRAGMA(x) _Pragma (#x)", "PRAGMA (acc parallel loop%s)"),
+    ],
+)
+def test_the_pragma_operator_is_read_like_a_line(definitions, directive):
+    for clause, expected in ("", {"a race on s"}), (" reduction(+:s)", set()):
+        body = directive.replace("%s", clause) + " for (i = 0; i < 8; i++) s += i;"
+        assert in_c(body, definitions.replace("%s", clause)) == expected
+
+
+def test_a_macro_that_is_not_used_holds_no_directive():
+    assert not in_c(f'#define EACH _Pragma ("acc parallel loop"){LOOP} s += i;')
+
+
+def test_only_what_the_directives_depend_on_is_parsed():
+    text = """namespace std { void set (int *p) { } }
+typedef int *row;
+int total, table[2] = { 1, 2 }, unused;
+int pure (int x) { return table[x]; }
+void set (row p) { *p = 1; }
+void count (void) { total++; }
+void relay (void) { count (); }
+void prepare (int *p) { }
+void f (int *p) { prepare (p); HERE; set (p); relay (); pure (0); }
+"""
+    kept = excerpt(text, [text.index("HERE")])
+    assert len(kept) == len(text)
+    assert [word for word in ("std", "return", "void prepare") if word in kept] == []
+    assert all(word in kept for word in ("typedef", "*p = 1", "total++", "count ();", "HERE"))

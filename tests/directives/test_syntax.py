@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from interestingness.core.case import Case, Language
+from interestingness.source.c.program import Program
 from interestingness.source.directives import forms, guards, syntax
 from interestingness.source.directives.constructs import constructs_of
 
@@ -101,3 +102,11 @@ def test_any_text_parses_and_keeps_its_positions(pieces, name):
     assert len(syntax.code_of(case)) == len(text)
     assert all(0 <= each.start < each.end <= len(text) for each in syntax.parse(case))
     assert isinstance(guards.complaints(case), frozenset)
+
+
+def test_a_pragma_operator_belongs_to_its_statement_in_the_tree():
+    text = 'void f (int n) { _Pragma ("acc wait") _Pragma ("acc loop gang(n)") for (;;) ; }'
+    program = Program(text, Language.C, runs=False)
+    (loop,) = program.nodes("for_statement")
+    assert [program[pragma] for pragma in loop.pragmas] == ['_Pragma ("acc loop gang(n)")']
+    assert [len(symbol.uses) for symbol in program.symbols if symbol.name == "n"] == [1]

@@ -28,23 +28,29 @@ UNCERTAIN = "?"
 """The `operator` of a function definition that did not quite parse."""
 
 _PARENTHESES = r"\((?>(?:[^()]|\((?>(?:[^()]|\((?>(?:[^()]|\([^()]*+\))*)\))*)\))*)\)"
+_GAP = r"[ ]{32,}+"
+"""Matched only to pass it in one step: an excerpt is mostly blank."""
 _HIDDEN = re.compile(
     rf"{STRING}|^[ \t]*+(?P<directive>#(?>(?:\\\r?\n|[^\r\n])*))"
-    rf"|\b(?P<attribute>__attribute(?:__)?\s*+{_PARENTHESES}|__extension__\b)",
+    rf"|(?P<pragma>{directives.PRAGMA_OPERATOR})"
+    rf"|\b(?P<attribute>__attribute(?:__)?\s*+{_PARENTHESES}|__extension__\b)|{_GAP}",
     re.M,
 )
-_TYPEDEF = re.compile(r"\btypedef\b[^;{(]*?(\w++)\s*+;|\busing\s++(\w++)\s*+=")
-_AMBIGUOUS_CAST = re.compile(r"(?:\b(?:return|case|else)|[^\w\s])\s*+(?=(\(\s*+(\w++)\s*+\))\s*+[-+*&(])")
+_TYPEDEF = re.compile(rf"{_GAP}|\btypedef\b[^;{{(]*?(\w++)\s*+;|\busing\s++(\w++)\s*+=")
+_AMBIGUOUS_CAST = re.compile(
+    rf"{_GAP}|(?:\b(?:return|case|else)|[^\w\s])\s*+(?=(\(\s*+(\w++)\s*+\))\s*+[-+*&(])"
+)
 _IMPLICIT_INT = re.compile(
     r"(?:\A|[;}])\s*+(?:(?:static|inline)\s++|^)(?!(?:if|for|while|switch)\b)"
     r"(?=\w++\s*+\([^;{}()]*+\)\s*+(?>(?:\w[^;{}()]*+;\s*+)*)\{)",
     re.M,
 )
 _STANDS_ALONE = re.compile(
-    r"#\s*pragma\s+(?!omp|acc|GCC\s+(?:unroll|ivdep))"
-    r"|#\s*pragma\s+omp\s+(?:declare\s+(?!simd|variant)|begin|end|barrier|flush|taskwait|taskyield|requires"
+    r'(?:#\s*pragma\s++|_Pragma\s*\(\s*"\s*+)'
+    r"(?:(?!omp|acc|GCC\s+(?:unroll|ivdep))"
+    r"|omp\s+(?:declare\s+(?!simd|variant)|begin|end|barrier|flush|taskwait|taskyield|requires"
     r"|threadprivate|cancel|depobj|scan|error|ordered\s+depend|target\s+(?:update|enter|exit))"
-    r"|#\s*pragma\s+acc\s+(?:update|wait|enter|exit|declare|cache|init|shutdown|set|routine\s*\()"
+    r"|acc\s+(?:update|wait|enter|exit|declare|cache|init|shutdown|set|routine\s*\())"
 )
 _BASIC_TYPES = frozenset({"void", "char", "int", "float", "double", "bool"})
 
@@ -144,7 +150,7 @@ def parse(text: str, language: Language) -> Syntax:
     for node in reversed(hidden):
         if node.type == "attribute":
             _extend_over(root, node, code)
-        elif re.match(r"#\s*pragma\b", code[node.start : node.end]):
+        elif re.match(r"#\s*pragma\b|_Pragma", code[node.start : node.end]):
             node.type = "pragma"
             _attach(root, node, code)
             if node.start in parallel:
@@ -194,7 +200,7 @@ def _parse_masked(code: str, language: Language) -> list[Node]:
     casts = {
         found.start(1): found
         for found in _AMBIGUOUS_CAST.finditer(code)
-        if found[2] in typedefs or found[2].endswith("_t")
+        if found[2] and (found[2] in typedefs or found[2].endswith("_t"))
     }
     code = blank(code, (found.span(1) for found in casts.values()), "!")
     gaps = [found.end() for found in _IMPLICIT_INT.finditer(code)] if language is Language.C else []

@@ -45,14 +45,21 @@ class CUsage(Usage):
         starts = [directive.start for directive in self.directives]
         self.program = Program(self.plain if is_whole else excerpt(self.plain, starts), case.language, False)
         self._identifiers = self.program.nodes("identifier")
-        self._declarations: dict[str, list[tuple[Node, Declared, Symbol]]] = {}
+        self._globals: dict[str, Symbol] = {}
+        self._locals: dict[str, list[tuple[int, int, Symbol]]] = {}
+        """Where the scope of each begins and ends, in source order."""
         for symbol in self.program.symbols:
-            for declared in symbol.declarations if symbol.kind in (Kind.VARIABLE, Kind.PARAMETER) else ():
+            if symbol.kind not in (Kind.VARIABLE, Kind.PARAMETER):
+                continue
+            declared = symbol.declarations[0]
+            if symbol.function is None:
+                self._globals[symbol.name] = symbol
+            else:
                 scope = declared.holder.parent if symbol.kind is Kind.VARIABLE else symbol.function
-                if scope is None or symbol.function is None:
-                    scope = self.program.root
-                self._declarations.setdefault(symbol.name, []).append((scope, declared, symbol))
+                self._locals.setdefault(symbol.name, []).append((declared.name.start, scope.end, symbol))
         self._variables: dict[Symbol, Variable] = {}
+        self._access_of: dict[Node, Access | None] = {}
+        self._unevaluated = {inner for node in self.program.nodes(*_UNEVALUATED) for inner in node.walk()}
 
     def node_at(self, position: int) -> Node:
         node = self.program.root
@@ -76,14 +83,11 @@ class CUsage(Usage):
         return node if is_function else node.enclosing("function_definition") or self.program.root
 
     def variable(self, name: str, position: int) -> Variable | None:
-        visible = [
-            (scope.length, symbol)
-            for scope, declared, symbol in self._declarations.get(name, ())
-            if scope is self.program.root or declared.name.start <= position < scope.end
-        ]
-        if not visible:
+        scopes = self._locals.get(name, [])
+        begun = reversed(range(bisect_right(scopes, position, key=lambda scope: scope[0])))
+        symbol = next((scopes[n][2] for n in begun if position < scopes[n][1]), self._globals.get(name))
+        if symbol is None:
             return None
-        _, symbol = min(visible, key=lambda pair: pair[0])
         if symbol not in self._variables:
             declared = symbol.declarations[-1]
             marks = declared_type(self.program, declared).shape
@@ -227,12 +231,17 @@ class CUsage(Usage):
                     Expression("[]", (*of("argument"), ZERO)) if node.operator == "->" else of("argument")[0]
                 )
                 return Expression(".", (record,), self.spell(node.child("field")))
+            case "call_expression":
+                return Expression("unknown", text=self.spell(node.child("function")))
             case "initializer_list":
                 return Expression("list", tuple(self.translate(each, depth + 1) for each in node.children))
         return UNKNOWN
 
     def _find_accesses(self, start: int, end: int) -> Iterator[Access | None]:
-        return map(self._access, _between(self._identifiers, start, end))
+        for identifier in _between(self._identifiers, start, end):
+            if identifier not in self._access_of:
+                self._access_of[identifier] = self._access(identifier)
+            yield self._access_of[identifier]
 
     def _declared_by(self, name: Node) -> Declared | None:
         symbol = self.program.symbol.get(name)
@@ -245,7 +254,7 @@ class CUsage(Usage):
                 return None
             sources = self.names_in(declared.value)
             return Access(position, name, Effect.WRITE, declared.declarator.end, sources=sources)
-        if identifier.enclosing(*_UNEVALUATED):
+        if identifier in self._unevaluated:
             return None
         variable = self.variable(name, position)
         node, element, is_address = self._climb(

@@ -32,6 +32,7 @@ Values = dict[str, int | None]
 _LARGE = 720720 << 20
 """Any likely modulus divides it."""
 _MOST_POINTS = 200
+_MOST_TOUCHES = 3000
 _DEEPEST_CALL = 3
 _DEEPEST_DEFINITION = 6
 _INEQUALITIES = ("<", "<=", ">", ">=")
@@ -76,6 +77,7 @@ class Iterations:
         self._guesses: dict[str, int] = {}
         self._controls = functools.cache(self._find_controls)
         self._calls = functools.cache(lambda code: list(usage.calls(code.start_byte, code.end_byte)))
+        self._names_in = functools.cache(usage.names_in)
         self._target_of = functools.cache(usage.target_of)
         self._value_of = functools.cache(usage.value_of)
 
@@ -89,7 +91,8 @@ class Iterations:
             return False
         touching: dict[Place, set[tuple[int | None, ...]]] = {}
         written = set()
-        for point, touch in self._touches(_Point(self.loop, {}), name, variable, accesses, calls, 0):
+        touches = self._touches(_Point(self.loop, {}), name, variable, accesses, calls, 0)
+        for point, touch in islice(touches, _MOST_TOUCHES):
             iteration = tuple(point.values.get(index) for index in self.indices)
             if None not in iteration:
                 touching.setdefault(touch.place, set()).add(iteration)
@@ -100,11 +103,7 @@ class Iterations:
     def _accesses(self, code: Part, name: str, variable: Variable | None) -> list[Access]:
         """The direct reads and writes of the data; none, if it is a pointer that moves."""
         usage = self.usage
-        accesses = [
-            access
-            for access in usage.accesses_in(code)
-            if access.name == name and usage.variable(name, access.position) == variable
-        ]
+        accesses = list(usage.accesses_to(name, variable, code.start_byte, code.end_byte))
         if any(Effect.WRITE in access.effect and not usage.touches_data(access) for access in accesses):
             return []
         return [
@@ -126,7 +125,10 @@ class Iterations:
         ]
 
     def _is_visible(self, name: str, variable: Variable | None, routine: Part) -> bool:
-        return variable is not None and self.usage.variable(name, routine.end_byte - 1) == variable
+        if variable is None or self.usage.variable(name, routine.end_byte - 1) != variable:
+            return False
+        called = self.usage.routines_called(routine.start_byte, routine.end_byte)
+        return any(name in self._names_in(each) for each in (routine, *called))
 
     def _have_an_index_each(self, accesses: list[Access]) -> bool:
         """The usual case, which needs no trial: the indices stand in the same subscripts throughout."""
@@ -221,8 +223,8 @@ class Iterations:
         """Whether it is an element of an array, perhaps scaled or shifted by what the loop leaves alone."""
         if subscript.operator == "[]":
             return True
-        if subscript.operator == "name":
-            changes = self._changes_in(subscript, self.loop)
+        if subscript.operator == "name" and subscript.text not in self.indices:
+            changes = self.usage.changes(subscript.text, subscript.position, self.loop)
             is_defined = len(changes) == 1 and depth < _DEEPEST_DEFINITION
             return is_defined and self._is_loaded(self._value_of(changes[0]), depth + 1)
         point = _Point(self.loop, dict.fromkeys(self.indices))
@@ -328,16 +330,12 @@ class Iterations:
         second = self._evaluate(operands[1], point, depth)
         return None if second is None else _OPERATIONS[kind](first, second)
 
-    def _changes_in(self, name: Expression, code: Part) -> list[Access]:
-        changes = self.usage.changes(name.text, name.position)
-        return [change for change in changes if code.start_byte <= change.position < code.end_byte]
-
     def _look_up(self, name: Expression, point: _Point, depth: int) -> int | None:
         if name.text in point.values:
             return point.values[name.text]
         if depth > _DEEPEST_DEFINITION:
             return None
-        if point.code and (changes := self._changes_in(name, point.code)):
+        if point.code and (changes := self.usage.changes(name.text, name.position, point.code)):
             is_defined = len(changes) == 1 and changes[0].done <= name.position and not changes[0].is_element
             return self._evaluate(self._value_of(changes[0]), point, depth + 1) if is_defined else None
         changes = self.usage.changes(name.text, name.position)

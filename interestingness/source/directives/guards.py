@@ -20,7 +20,7 @@ _MAPPING_CALL = re.compile(
     r"\b(?:acc_(?:\w*copyin|\w*create|map_data)|omp_target_associate_ptr)\w*\s*\(([^;]*)"
 )
 _FILLING_CLAUSES = MAPPING_CLAUSES | {"device", "to", "target", "enter"}
-_COPYING_BACK = _FILLING_CLAUSES | {"reduction", "lastprivate", "linear", "link"}
+_COPYING_BACK = _FILLING_CLAUSES | {"reduction", "in_reduction", "lastprivate", "linear", "link"}
 _IGNORED = {Model.OPENACC: "omp", Model.OPENMP: "acc"}
 
 
@@ -158,16 +158,15 @@ def _never_copied_back(usage: Usage, constructs: _Constructs) -> Iterator[str]:
             continue
         routine = usage.routine_at(region.start)
         writes = (a for a in usage.accesses(*region.body) if Effect.WRITE in a.effect and not a.is_element)
-        for name in {write.name for write in writes} - listed:
-            variable = usage.variable(name, region.start)
-            if variable and (variable.shape is Shape.ARRAY or variable.position < routine.start_byte):
+        for name, position in {write.name: write.position for write in writes}.items():
+            variable = usage.variable(name, position)
+            if name in listed or (variable and variable.shape is Shape.ARRAY):
                 continue
-            outside = (
-                a for a in usage.accesses_in(routine) if a.name == name and not region.holds(a.position)
-            )
-            if (
-                (first := next(outside, None))
-                and first.position > region.start
-                and Effect.READ in first.effect
-            ):
+            if variable and variable.position not in range(routine.start_byte, region.start):
+                continue
+            if any(usage.accesses_to(name, variable, routine.start_byte, region.start)):
+                continue
+            later = usage.accesses_to(name, variable, region.body_end, routine.end_byte)
+            first = min(later, key=lambda access: access.done, default=None)
+            if first and Effect.READ in first.effect:
                 yield name

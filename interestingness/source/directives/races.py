@@ -6,7 +6,7 @@ from functools import partial
 from interestingness.source.directives.constructs import Construct, around, loops_of
 from interestingness.source.directives.dependence import Iterations
 from interestingness.source.directives.syntax import MAPPING_CLAUSES, PRIVATISING_CLAUSES
-from interestingness.source.usage import Access, Effect, Part, Shape, Usage
+from interestingness.source.usage import Access, Condition, Effect, Part, Shape, Usage
 
 _EXCLUSIVE = ("atomic", "critical", "ordered")
 _SHARES_A_TEAM = ("for", "do", "loop", "sections", "single", "master", "masked", "workshare")
@@ -60,17 +60,20 @@ def _find_dependences(usage: Usage, constructs: tuple[Construct, ...], loop: Con
             continue
         if iterations.collide(write.name, race.variable, partial(_is_shared, inner, write.name)):
             yield write.name
+    written_by_callees = set()
     for routine in usage.routines_called(*loop.body):
         if is_trusted(routine) or routine == usage.routine_at(loop.start):
             continue
-        for write in _first_writes(usage, usage.accesses_in(routine)):
-            variable = usage.variable(write.name, write.position)
-            if variable is None or routine.start_byte <= variable.position < routine.end_byte:
+        for name in usage.names_in(routine):
+            variable = usage.variable(name, routine.end_byte - 1)
+            if variable is None or variable.position in range(routine.start_byte, routine.end_byte):
                 continue
-            is_privatised = any(write.name in c.directive.variables(PRIVATISING_CLAUSES) for c in nest)
-            is_shared = partial(_is_shared, inner, write.name)
-            if not is_privatised and iterations.collide(write.name, variable, is_shared):
-                yield write.name
+            if usage.changes(name, routine.end_byte - 1, routine):
+                written_by_callees.add((name, variable))
+    for name, variable in written_by_callees:
+        is_privatised = any(_privatises(construct, name) for construct in nest)
+        if not is_privatised and iterations.collide(name, variable, partial(_is_shared, inner, name)):
+            yield name
 
 
 def _first_writes(usage: Usage, accesses: list[Access]) -> list[Access]:
@@ -83,12 +86,21 @@ def _first_writes(usage: Usage, accesses: list[Access]) -> list[Access]:
 
 def _is_shared(constructs: tuple[Construct, ...], name: str, position: int) -> bool:
     nest = around(constructs, position)
-    is_private = any(name in construct.directive.variables(PRIVATISING_CLAUSES) for construct in nest)
+    is_private = any(_privatises(construct, name) for construct in nest)
     return not is_private and not _is_ordered(nest)
 
 
 def _may_be_parallel(construct: Construct) -> bool:
     return construct.loop is not None or construct.has("parallel", "teams")
+
+
+def _privatises(construct: Construct, name: str) -> bool:
+    directive = construct.directive
+    if name in directive.variables(PRIVATISING_CLAUSES):
+        return True
+    default = directive.clause("default")
+    is_default = default is not None and any(item.text.endswith("private") for item in default.items)
+    return is_default and name not in directive.variables(frozenset({"shared"}))
 
 
 def _is_ordered(nest: list[Construct]) -> bool:
@@ -135,7 +147,7 @@ class _Race:
         if self.is_private_in_loop(depth):
             return False
         indices = [self.usage.loop_index(loop) for loop in loops_of(construct, self.usage)]
-        return any(index and not self._varies_with({index}, construct) for index in indices)
+        return any(index and not self._is_left_to_one({index}, construct) for index in indices)
 
     def is_private_in_loop(self, depth: int) -> bool:
         return self._is_private(self._owner(depth))
@@ -165,7 +177,7 @@ class _Race:
         is_redundant = (teams and not any(c.has("distribute", "loop") for c in inner)) or (
             threads and not any(c.has(*_SHARES_A_TEAM) for c in inner)
         )
-        return is_redundant and not self._is_private(depth) and not self._varies_with(set(), construct)
+        return is_redundant and not self._is_private(depth) and not self._is_left_to_one(set(), construct)
 
     def _has_gangs(self, construct: Construct) -> bool:
         """Without `num_gangs`, GCC starts one gang unless a loop can use more."""
@@ -179,7 +191,7 @@ class _Race:
         """Whether each thread that begins at this depth has a copy of its own."""
         name, usage, variable = self.write.name, self.usage, self.variable
         inner = self.nest[max(depth, 0) :]
-        if any(name in construct.directive.variables(PRIVATISING_CLAUSES) for construct in inner):
+        if any(_privatises(construct, name) for construct in inner):
             return True
         start = inner[0].start if depth >= 0 else usage.routine_at(self.write.position).start_byte
         if variable and start < variable.position <= self.write.position:
@@ -208,8 +220,10 @@ class _Race:
             return False
         return not any(self.write.name in c.directive.variables(MAPPING_CLAUSES) for c in self.nest)
 
-    def _varies_with(self, names: set[str], construct: Construct) -> bool:
-        """Whether the subscripts depend on these names, on a thread's number or on an atomic operation."""
+    def _is_left_to_one(self, names: set[str], construct: Construct) -> bool:
+        """Whether the subscripts, or a test such as `if (i == 0)`, may pick one thread for each place.
+
+        They do so by depending on these names, on a thread's number or on an atomic operation."""
         writes = [
             access for access in self.usage.accesses(*construct.body) if access.effect is not Effect.READ
         ]
@@ -218,7 +232,18 @@ class _Race:
         varying |= {write.name for write in writes if any(c.holds(write.position) for c in atomics)}
         while more := {write.name for write in writes if write.sources & varying} - varying:
             varying |= more
-        return bool(self.write.subscripts & varying)
+        if self.write.subscripts & varying:
+            return True
+        controls = self.usage.controls(construct.start, self.write.position)
+        return any(_picks_one(each, varying) for each in controls if isinstance(each, Condition))
+
+
+def _picks_one(condition: Condition, varying: set[str]) -> bool:
+    test, is_true = condition
+    if test.operator == ("&&" if is_true else "||"):
+        return any(_picks_one(Condition(operand, is_true), varying) for operand in test.operands)
+    is_equality = test.operator == ("==" if is_true else "!=")
+    return is_equality and any(operand.text in varying for operand in test.operands)
 
 
 def _forks(construct: Construct) -> bool:

@@ -6,13 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from interestingness.core.case import Case, Language
-from interestingness.source.comments import blank, find_comments
+from interestingness.core.case import Case, Language, Model
+from interestingness.source.comments import STRING, blank, find_comments
 from interestingness.source.directives.forms import flatten
 
-_PRAGMA = re.compile(r"^[ \t]*(#[ \t]*pragma[ \t]+(acc|omp))\b.*", re.M)
-_SENTINEL = re.compile(r"^[ \t]*(!\$(acc|omp)).*", re.M | re.I)
-_NAME = re.compile(r"(?<![\w.%])(?<!->)[A-Za-z_]\w*")
+PRAGMA_OPERATOR = r"""\b_Pragma\s*+\(\s*+"(?>(?:\\.|[^"\\\n])*)"\s*+\)"""
+_PRAGMA = re.compile(r"^[ \t]*(#[ \t]*pragma[ \t]+(acc|omp))\b(.*)", re.M)
+_OPERATOR = re.compile(r"""_Pragma\s*\(\s*"\s*(acc|omp)\b((?>(?:\\.|[^"\\\n])*))"\s*\)""")
+_TOKEN = re.compile(rf"#.*|{STRING}|\w+")
+_DEFINITION = re.compile(r"#\s*(?:define|undef)\s+(\w+)\s*")
+_QUOTING = re.compile(r"\(\s*([\w.]+)\s*\)\s*_Pragma\s*\(\s*#\s*\w+\s*\)")
+_ARGUMENT = re.compile(r"\s*(\()\s*(acc|omp)\b")
+_SENTINEL = re.compile(r"^[ \t]*(!\$(acc|omp))(.*)", re.M | re.I)
+NAME = re.compile(r"(?<![\w.%])(?<!->)[A-Za-z_]\w*")
 _WORD = re.compile(r"[\s,]*(\w+)\s*")
 _PUNCTUATION = re.compile(r"::|[(\[{}\]),:]")
 
@@ -65,13 +71,13 @@ class Word(NamedTuple):
     @property
     def names(self) -> list["Word"]:
         """The identifiers in it, but for members."""
-        found = _NAME.finditer(self.text)
+        found = NAME.finditer(self.text)
         return [Word(self.start + name.start(), self.start + name.end(), name[0]) for name in found]
 
     @property
     def variable(self) -> str:
         """`a` for `a[0:n]`, `a(1:n)` and `a%b`."""
-        return name[0] if (name := _NAME.search(self.text)) else ""
+        return name[0] if (name := NAME.search(self.text)) else ""
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,9 @@ class Directive:
     """`acc` or `omp`."""
     start: int
     end: int
-    """From the sentinel to the end of the last continuation line, without its comment or line break."""
+    """From the sentinel to the end of the last continuation line, without its comment or line break.
+
+    Or the whole of `_Pragma ("...")`, or of a macro that stands for it, whose definition holds the words."""
     words: tuple[Word, ...]
     clauses: tuple[Clause, ...]
 
@@ -120,20 +128,52 @@ def code_of(case: Case) -> str:
 @functools.lru_cache(maxsize=4)
 def parse(case: Case) -> tuple[Directive, ...]:
     is_fortran = case.language is Language.FORTRAN
-    if not is_fortran and "pragma" not in case.text:
+    if not is_fortran and "pragma" not in case.text and "_Pragma" not in case.text:
         return ()
-    found = (
-        _directive(match, is_fortran)
-        for match in (_SENTINEL if is_fortran else _PRAGMA).finditer(code_of(case))
-    )
-    return tuple(directive for directive in found if directive.words)
+    found = []
+    for match in (_SENTINEL if is_fortran else _PRAGMA).finditer(code_of(case)):
+        line = match[3].rstrip()
+        if is_fortran:
+            line = re.sub("[A-Z]+", lambda letters: letters[0].lower(), line)
+        found.append(
+            _directive(match[2].lower(), match.start(1), match.start(3) + len(line), line, match.start(3))
+        )
+    if not is_fortran and "_Pragma" in case.text:
+        found += _read_operators(code_of(case), "omp" if case.model is Model.OPENMP else "acc")
+    return tuple(sorted((each for each in found if each.words), key=lambda each: each.start))
 
 
-def _directive(match: re.Match[str], is_fortran: bool) -> Directive:
-    line = match.string[match.end(1) : match.end()].rstrip()
-    if is_fortran:
-        line = re.sub("[A-Z]+", lambda letters: letters[0].lower(), line)
-    offset = match.end(1)
+def _read_operators(code: str, family: str) -> Iterator[Directive]:
+    """`_Pragma ("acc loop")`, a macro that stands for just that, and one that quotes: `PRAGMA (acc loop)`.
+
+    Of a macro's definitions under `#if` and `#else`, the one of this family counts."""
+    fixed: dict[str, re.Match[str]] = {}
+    quoting: set[str] = set()
+    position = 0
+    while token := _TOKEN.search(code, position):
+        word, position = token[0], token.end()
+        if word == "_Pragma" and (found := _OPERATOR.match(code, token.start())):
+            yield _directive(found[1], token.start(), found.end(), found[2].rstrip(), found.start(2))
+        elif found := fixed.get(word):
+            yield _directive(found[1], token.start(), position, found[2].rstrip(), found.start(2))
+        elif word in quoting and (found := _ARGUMENT.match(code, position)):
+            *_, (closing, _) = _separators(code, found.start(1))
+            position = min(closing + 1, len(code))
+            yield _directive(
+                found[2], token.start(), position, code[found.end() : closing].rstrip(), found.end()
+            )
+        elif definition := _DEFINITION.match(code, token.start(), position):
+            name, body = definition[1], (definition.end(), token.start() + len(word.rstrip()))
+            if _QUOTING.fullmatch(code, *body):
+                quoting.add(name)
+            elif (found := _OPERATOR.fullmatch(code, *body)) and (found[1] == family or name not in fixed):
+                fixed[name] = found
+            elif word[1:].lstrip().startswith("undef"):
+                fixed.pop(name, None)
+
+
+def _directive(family: str, first: int, end: int, line: str, offset: int) -> Directive:
+    """`line` holds its words and clauses, and stands at `offset`."""
     words: list[Word] = []
     clauses: list[Clause] = []
     position = 0
@@ -150,7 +190,7 @@ def _directive(match: re.Match[str], is_fortran: bool) -> Directive:
             clauses.append(Clause(name, start, offset + position, modifiers, items, bool(parts)))
         elif not parts:
             clauses.append(Clause(name, start, start + len(name)))
-    return Directive(match[2].lower(), match.start(1), offset + len(line), tuple(words), tuple(clauses))
+    return Directive(family, first, end, tuple(words), tuple(clauses))
 
 
 def _name_parts(token: str, previous: str | None) -> list[str]:

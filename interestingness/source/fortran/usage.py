@@ -229,11 +229,10 @@ class FortranUsage(Usage):
             case "array_literal":
                 return Expression("list", of(children))
             case "call_expression" if self._is_call(node):
-                operator, arguments = (
-                    _INTRINSICS.get(self.spell(children[0]), ""),
-                    children[-1].named_children,
-                )
-                return Expression(operator, of(arguments)) if operator and len(arguments) == 2 else UNKNOWN
+                function, arguments = self.spell(children[0]), children[-1].named_children
+                if function in _INTRINSICS and len(arguments) == 2:
+                    return Expression(_INTRINSICS[function], of(arguments))
+                return Expression("unknown", text=function)
             case "call_expression":
                 (element,) = of(children[:1])
                 for subscript in children[-1].named_children:

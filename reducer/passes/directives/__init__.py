@@ -9,6 +9,7 @@ from reducer.passes.directives.dropping import (
     drop_words,
     serialise,
 )
+from reducer.passes.directives.spelling import spell_as_lines
 
 PASSES: tuple[Pass, ...] = (
     serialise,
@@ -18,4 +19,5 @@ PASSES: tuple[Pass, ...] = (
     drop_items,
     shrink_bounds,
     shrink_dimensions,
+    spell_as_lines,
 )

@@ -9,6 +9,7 @@ from reducer.passes.directives.dropping import (
     drop_words,
     serialise,
 )
+from reducer.passes.directives.spelling import spell_as_lines
 from tests.harness import shrink
 
 LOOP = "for (i = 0; i < 64; i++) a[i] = i;"
@@ -119,3 +120,15 @@ def test_together_they_leave_what_the_bug_needs():
     best, _ = shrink(case, (PASSES,), lambda each: "parallel" in each.text and "static" in each.text)
     expected = c(f"#pragma acc parallel\n#pragma acc loop gang(static:1)\n{LOOP}")
     assert best.text == expected.text.replace("64", "1")
+
+
+def test_a_pragma_operator_is_edited_like_a_line():
+    case = c(f'_Pragma ("acc parallel loop gang copy(a)") {LOOP}')
+    assert c(f'_Pragma ("acc parallel loop copy(a)") {LOOP}').text in texts(drop_clauses, case)
+    assert texts(drop_constructs, case) == [c(f" {LOOP}").text]
+    assert texts(spell_as_lines, case) == [c(f"#pragma acc parallel loop gang copy(a)\n {LOOP}").text]
+
+
+def test_a_clause_goes_from_the_macro_that_holds_it():
+    body = '#define EACH _Pragma ("acc parallel loop%s")\nEACH ' + LOOP
+    assert texts(drop_clauses, c(body % " gang")) == [c(body % "").text]
