@@ -4,23 +4,22 @@ A missed optimisation is missed just as well without the promise that allows it,
 `readonly` or `restrict` is needed.  But without it the compiler is right, and the test is worthless.
 """
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 
 from interestingness.core.case import Case, Language
-from interestingness.source.directives.constructs import constructs_of, usage_of
+from interestingness.source import tree
+from interestingness.source.c.syntax import LISTS, is_statement
+from interestingness.source.c.usage import CUsage
+from interestingness.source.directives.constructs import constructs_of
+from interestingness.source.fortran.usage import FortranUsage
 
-_IN_C = re.compile(
-    r"\b(?:__)?(const|constexpr|restrict|pure|noexcept|nothrow|nonnull|leaf|aligned|always_inline"
-    r"|builtin_unreachable|builtin_assume_aligned|assume)(?:__)?\b"
-)
-_IN_FORTRAN = re.compile(r"\b(intent\s*\(\s*in\s*\)|contiguous|pure|parameter|value)(?!\w)")
+_QUALIFIERS = frozenset({"const", "constexpr", "restrict", "noexcept"})
+_ATTRIBUTES = frozenset({"const", "pure", "nothrow", "nonnull", "leaf", "aligned", "always_inline", "assume"})
+_BUILTINS = frozenset({"__builtin_unreachable", "__builtin_assume_aligned", "__builtin_assume"})
+_IN_FORTRAN = frozenset({"intent(in)", "contiguous", "pure", "parameter", "value"})
 _IN_DIRECTIVES = frozenset({"readonly", "independent", "aligned", "safelen", "nontemporal"})
-_NAME = re.compile(r"\b[A-Za-z_]\w*")
-_KEYWORDS = re.compile(
-    r"void|char|short|int|long|float|double|(?:un)?signed|static|extern|struct|return|if|for|while|sizeof"
-    r"|integer|real|kind|call|__attribute__"
-)
 
 
 def may_promise(case: Case) -> bool:
@@ -29,12 +28,12 @@ def may_promise(case: Case) -> bool:
 
 def find_promises(case: Case, places: Sequence[tuple[int, int]] | None) -> set[str]:
     """The promises about names in the statement at any of these lines and columns; with None, all."""
-    plain = usage_of(case).plain
+    plain = _read(case).plain
     starts = [0, *(newline.end() for newline in re.finditer("\n", plain))]
     positions = [
         starts[line - 1] + max(column - 1, 0) for line, column in places or () if 0 < line <= len(starts)
     ]
-    used = [(position, _names(_statement(case, position))) for position in positions]
+    used = [(position, _names_around(case, position)) for position in positions]
     return {
         word
         for word, names, (start, end) in _list_promises(case)
@@ -45,24 +44,58 @@ def find_promises(case: Case, places: Sequence[tuple[int, int]] | None) -> set[s
 
 def _list_promises(case: Case) -> Iterator[tuple[str, set[str], tuple[int, int]]]:
     """Each promise's word, the names that it is about, and where it holds."""
-    plain = usage_of(case).plain
+    plain = _read(case).plain
     for construct in constructs_of(case):
         reach = (construct.start, len(plain)) if construct.is_standalone else construct.body
         for clause in construct.directive.clauses:
             for word in _IN_DIRECTIVES.intersection((clause.name, *clause.modifiers)):
                 yield word, {item.variable for item in clause.items if not item.text.isdecimal()}, reach
-    for promise in (_IN_FORTRAN if case.language is Language.FORTRAN else _IN_C).finditer(plain):
-        if names := _names(_statement(case, promise.start())):
-            yield "".join(promise[1].split()), names, (0, len(plain))
+    usage = _read(case)
+    for word, position in _find_in_c(usage) if isinstance(usage, CUsage) else _find_in_fortran(usage):
+        if names := _names_around(case, position):
+            yield word, names, (0, len(plain))
 
 
-def _statement(case: Case, position: int) -> str:
-    plain = usage_of(case).plain
-    ends = ";\n" if case.language is Language.FORTRAN else ";{}"
-    start = max(plain.rfind(end, 0, position) for end in ends) + 1
-    return re.split(f"[{ends}]", plain[start : position + 2000], maxsplit=1)[0]
+@functools.lru_cache(maxsize=2)
+def _read(case: Case) -> CUsage | FortranUsage:
+    return FortranUsage(case) if case.language is Language.FORTRAN else CUsage(case, is_whole=True)
 
 
-def _names(statement: str) -> set[str]:
-    words = _NAME.findall(_IN_C.sub(" ", statement))
-    return {word for word in words if not _KEYWORDS.fullmatch(word)}
+def _find_in_c(usage: CUsage) -> Iterator[tuple[str, int]]:
+    program = usage.program
+    for node in program.nodes("type_qualifier", "noexcept", "ms_restrict_modifier"):
+        if (word := program[node].partition("(")[0].strip("_ ")) in _QUALIFIERS:
+            yield word, node.start
+    for node in (*program.attributes, *program.nodes("attribute")):
+        words = {word.strip("_") for word in re.findall(r"\w+", program[node])}
+        yield from ((word, node.start) for word in words & _ATTRIBUTES)
+    for symbol in program.symbols:
+        if symbol.name in _BUILTINS:
+            yield from ((symbol.name.strip("_"), use.start) for use in symbol.uses)
+
+
+def _find_in_fortran(usage: FortranUsage) -> Iterator[tuple[str, int]]:
+    for node in tree.walk(usage.root, "type_qualifier", "procedure_qualifier", "parameter_statement"):
+        word = "parameter" if node.type == "parameter_statement" else usage.spell(node).replace(" ", "")
+        if word in _IN_FORTRAN:
+            yield word, node.start_byte
+
+
+def _names_around(case: Case, position: int) -> set[str]:
+    """Those of the declaration or statement there, without its body."""
+    usage = _read(case)
+    if isinstance(usage, FortranUsage):
+        line = usage.plain.count("\n", 0, position)
+        nodes = tree.outwards(usage.node_at(usage.next_token(position)))
+        whole = [node for node in nodes if node.start_point.row == line][-1:]
+        names = (name for node in whole for name in tree.walk(node, "identifier", "name", "type_member"))
+        return {usage.spell(name) for name in names if name.start_point.row == line}
+    node = usage.node_at(position)
+    while not is_statement(node) and node.type != "field_declaration" and node.parent.type not in LISTS:
+        node = node.parent
+    if node.type in LISTS:
+        return set()
+    bodies = (inner.start for inner in node.walk() if inner.field in ("body", "consequence"))
+    end = next(bodies, node.end)
+    found = (name for name in usage.program.names_in(node) if name.start < end)
+    return {usage.spell(name) for name in found if name.type in ("identifier", "field_identifier")}

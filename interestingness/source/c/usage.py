@@ -29,7 +29,7 @@ from interestingness.source.usage import (
     Variable,
 )
 
-_UNEVALUATED = ("sizeof_expression", "alignof_expression", "decltype", "attribute_specifier")
+_UNEVALUATED = ("sizeof_expression", "alignof_expression", "decltype", "attribute_specifier", "ERROR")
 _JUMPS = ("continue_statement", "break_statement", "return_statement", "goto_statement")
 _FILLS = ("memset", "memcpy", "memmove", "strcpy")
 _INTEGER = re.compile(r"(-?(?:0[xX][\da-fA-F]{1,16}|[1-9]\d{0,19}|0))[uUlL]*")
@@ -89,7 +89,7 @@ class CUsage(Usage):
         if symbol is None:
             return None
         if symbol not in self._variables:
-            declared = symbol.declarations[-1]
+            declared = symbol.declarations[0 if symbol.function else -1]
             marks = declared_type(self.program, declared).shape
             shape = {"[": Shape.ARRAY, "*": Shape.POINTER}.get(marks.lstrip("&")[:1], Shape.SCALAR)
             if marks.startswith("[") and symbol.kind is Kind.PARAMETER:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from interestingness.source.directives.constructs import Construct, around, loops_of
+from interestingness.source.directives.constructs import LOOP_WORDS, Construct, around, loops_of
 from interestingness.source.directives.dependence import Iterations
 from interestingness.source.directives.syntax import MAPPING_CLAUSES, PRIVATISING_CLAUSES
 from interestingness.source.usage import Access, Condition, Effect, Part, Shape, Usage
@@ -24,8 +24,12 @@ def racing_names(usage: Usage, constructs: tuple[Construct, ...]) -> Iterator[st
         for clause in directive.clauses
         for item in clause.items
     }
+    without_loops = [c for c in constructs if c.is_standalone and c.directive.name[0] in LOOP_WORDS]
     for outermost in constructs:
         if not _may_be_parallel(outermost) or any(map(_may_be_parallel, around(constructs, outermost.start))):
+            continue
+        # Where a macro has hidden a loop from the parser, we cannot tell what is shared out.
+        if any(outermost.holds(construct.start) for construct in without_loops):
             continue
         for write in usage.accesses(*outermost.body):
             if Effect.WRITE in write.effect and write.name not in per_thread:
