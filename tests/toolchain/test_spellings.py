@@ -1,5 +1,8 @@
 """Self-checks as people spell them.  Each has the stale constant 11 where the value is 42."""
 
+import random
+import re
+
 import pytest
 
 from interestingness.compilers.host import golden
@@ -16,6 +19,7 @@ IN_C = """#include <assert.h>
 #define CHECK_EQ(a, b) if ((a) != (b)) errors++
 #define CHECK_NEAR(a, b, e) \\
   if (fabs ((a) - (b)) > (e)) abort ()
+#define SAME(a, b) ((a) == (b))
 typedef unsigned u32;
 enum { LISTED = 11 };
 static const u32 expected = 11;
@@ -23,6 +27,7 @@ int x, errors;
 double d;
 static void fail (void) { puts ("FAIL"); abort (); }
 static void expect (int got, int want) { if (got != want) fail (); }
+static int near (double a, double b) { return fabs (a - b) < 0.5; }
 static int test (void) { if (x != 11) return 1; return 0; }
 static void count (void) { if (x != 11) ++errors; }
 int main (void)
@@ -37,6 +42,7 @@ int main (void)
   CHECK_EQ (x, 11);
   CHECK_NEAR (d, 11.0, 0.5);
   expect (x, 11);
+  if (!near (d, 11.0) || !near (11.0, d) || !SAME (x, 11)) abort ();
   if (fabs (d - 11.0) > 1e-6 || !(fabs ((11.0 - d) / d) < 1e-6)) exit (EXIT_FAILURE);
   if (x != 11) { puts ("wrong"); errors++; }
   errors += x != 11;
@@ -62,6 +68,10 @@ contains
     integer :: got, want
     if (got /= want) errors = errors + 1
   end subroutine
+  logical function near (a, b)
+    real :: a, b
+    near = abs (a - b) < 0.5
+  end function
 end module
 program p
   use m
@@ -79,6 +89,7 @@ program p
   end if
   call check (x == 11)
   call expect (x, 11)
+  if (.not. (near (r, 11.0) .and. near (11.0, r))) stop 5
   if (abs (r - 11.0) > 1e-3) error stop
   if (x /= 11) errors = errors + 1
   ok = x == 11
@@ -137,6 +148,13 @@ def test_a_passing_test_is_left_as_it_is(case):
     [
         c(main("int a = 1, b = 2, errors = 0; a++, b++; if (a != b) errors++; return errors != 0;")),
         c(main("if (1 != 2) abort ();")),
+        c(main("long x = 1; same (x << 40, 5);", "void same (int a, long b) { if (a != b) abort (); }")),
+        c(
+            main(
+                "double d = 1; if (!NEAR (d - 1, 5.0)) abort ();",
+                "#define NEAR(a, b) (__builtin_fabs ((a) - (b)) < 0.1 * (b))",
+            )
+        ),
         c(
             main(
                 "int errors = 0; for (int i = 0; i < 3; i++) if (i > 1) errors++; if (errors != 0) abort ();"
@@ -149,7 +167,7 @@ def test_a_passing_test_is_left_as_it_is(case):
         fortran("r = 2\nif (abs (r - 1.0) >= 0) stop 1\nend\n", "-fopenacc"),
     ],
 )
-def test_a_failure_that_no_golden_value_explains_stays_a_failure(case):
+def test_a_failure_that_no_constant_mends_stays_a_failure(case):
     assert not repair(case).outcome.succeeded
 
 
@@ -172,3 +190,15 @@ def test_a_helper_that_prints_its_argument_prints_the_real_value():
 def test_checks_are_found_in_any_layout(source):
     case = cxx(source) if "namespace" in source else c(source)
     assert [source[slice(*check.constant)] for check in find_checks(case)] == ["11"]
+
+
+@pytest.mark.parametrize(
+    ("make", "source"), [(c, IN_C), (cxx, IN_C), (fortran, IN_FORTRAN)], ids=["c", "c++", "fortran"]
+)
+def test_a_mangled_candidate_has_only_checks_that_lie_within_it(make, source):
+    chance = random.Random(1)
+    for _ in range(60):
+        text = "".join(token for token in re.findall(r"\w+|\W", source) if chance.random() > 0.02)
+        for check in find_checks(make(text)):
+            assert text[slice(*check.expression)].strip()
+            assert text[slice(*check.constant)].strip()

@@ -2,13 +2,14 @@
 
 import functools
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
 from interestingness.core.case import Case, Language
 from interestingness.source.c.names import Kind, Symbol
 from interestingness.source.c.outline import Outline
-from interestingness.source.c.program import Program, arguments_of
+from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LITERALS, Node, statements, unwrapped, wrapped
 from interestingness.source.check import VALUE, Check
 
@@ -64,7 +65,9 @@ class _Search:
         """The names whose declarations and uses must all be in the excerpt."""
         self._seen: set[tuple[Node | Symbol, bool | None]] = set()
         self._tallies: set[Symbol] = set()
-        self._shown: list[Node] = []
+        self._required_calls: Counter[tuple[Symbol, bool]] = Counter()
+        self._shown: set[Node] = set()
+        """The calls of helpers that do more with an argument than check it."""
         for call in program.nodes("call_expression"):
             name = program[call.child("function")].rpartition(":")[2]
             if name in _ABORTS:
@@ -98,7 +101,7 @@ class _Search:
                 return
             if parent.type == "compound_statement":
                 for earlier in reversed(parent.children[: parent.children.index(node) + 1]):
-                    if earlier.type == "labeled_statement":
+                    if earlier.type == "labeled_statement" and earlier.children[0] in self.program.symbol:
                         for use in self.program.symbol[earlier.children[0]].uses:
                             self._avoid(use.parent)
                     if earlier is not node and self._may_leave(earlier):
@@ -149,7 +152,7 @@ class _Search:
                     self._avoid(node)
             elif node.type == "call_expression":
                 self._require_result(node, truth)
-            elif node.type == "identifier":
+            elif node in self.program.symbol:
                 self._require_variable(node, truth)
 
     def _require_comparison(self, node: Node, truth: bool) -> None:
@@ -218,14 +221,22 @@ class _Search:
                     self._require(value, truth)
 
     def _require_result(self, call: Node, truth: bool) -> None:
+        """What is required of every call is required of the function or macro."""
         if self.program[call.child("function")] == "__builtin_expect" and arguments_of(call):
             self._require(arguments_of(call)[0], truth)
-        elif symbol := self.program.callee(call):
-            self.wanted.add(symbol.name)
-            if symbol.definition and len(symbol.uses) == 1:
-                for node in symbol.definition.walk():
-                    if node.type == "return_statement" and node.children:
-                        self._require(node.children[-1], truth)
+        symbol = self.program.callee(call)
+        if not symbol:
+            return
+        self.wanted.add(symbol.name)
+        self._required_calls[symbol, truth] += 1
+        if symbol.definition and self._required_calls[symbol, truth] == len(symbol.uses):
+            is_macro = symbol.definition.start >= self.macros_start
+            for node in body_of(symbol.definition) if is_macro else symbol.definition.walk():
+                if (
+                    node.type == ("expression_statement" if is_macro else "return_statement")
+                    and node.children
+                ):
+                    self._require(node.children[-1], truth)
 
     def make_checks(self, pair: _Pair) -> list[Check]:
         """The pair's own check, or those at the calls of a helper that compares its parameters."""
@@ -235,6 +246,10 @@ class _Search:
         symbols = [self.program.symbol.get(side) for side in sides]
         if not all(symbol and symbol.kind is Kind.PARAMETER for symbol in symbols):
             return []
+        types = {self.program[one.declarations[0].holder.child("type")] for one in symbols if one}
+        if len(types) > 1 or pair.comparison.operator not in ("==", "!="):
+            # Equal arguments need not pass, as a conversion or a tolerance may depend on their value.
+            self._shown.update(self._list_calls(pair.comparison.enclosing("function_definition")))
         checks = (
             self._make_check(pair, [arguments[self.program[side]] for side in sides], arguments)
             for arguments, _ in zip(*map(self._list_arguments, sides), strict=False)
@@ -265,7 +280,7 @@ class _Search:
                 r"\w+", lambda w: f"({program[arguments[w[0]]]})" if w[0] in arguments else w[0], tolerance
             )
             tolerance = f"!({tolerance})" if pair.truth else tolerance
-        is_shown = any(argument.contains(expression) for argument in self._shown)
+        is_shown = not self._shown.isdisjoint(expression.ancestors())
         return Check((expression.start, expression.end), (constant.start, constant.end), tolerance, is_shown)
 
     def _is_constant(self, top: Node) -> bool:
@@ -277,7 +292,9 @@ class _Search:
         return all(self._names_constant(node) for node in nodes if node.type == "identifier")
 
     def _names_constant(self, name: Node) -> bool:
-        symbol = self.program.symbol[name]
+        symbol = self.program.symbol.get(name)
+        if not symbol:
+            return False
         if not symbol.function:
             self.wanted.add(symbol.name)
         if symbol.kind is Kind.TYPEDEF or not symbol.declarations:
@@ -326,10 +343,12 @@ class _Search:
         if not symbol.function or self._list_writes(symbol):
             return []
         names = [self.program[name] for name in self.program.parameters(symbol.function)]
+        if symbol.name not in names:
+            return []
         calls = [call for call in self._list_calls(symbol.function) if len(arguments_of(call)) >= len(names)]
-        test = parameter.enclosing("if_statement", "expression_statement") or parameter
+        test = parameter.enclosing("if_statement", "expression_statement", "return_statement") or parameter
         if test.child("alternative") or not all(test.contains(use) for use in symbol.uses):
-            self._shown += calls
+            self._shown.update(calls)
         return [dict(zip(names, arguments_of(call), strict=False)) for call in calls]
 
     def _find_truth(self, node: Node) -> bool | None:

@@ -1,6 +1,7 @@
 """Golden checks in Fortran, found by working back from the places where the test fails."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -9,6 +10,7 @@ from interestingness.core.case import Case, Language
 from interestingness.source import tree
 from interestingness.source.check import VALUE, Check
 from interestingness.source.directives.forms import flatten, is_fixed
+from interestingness.source.fortran.usage import child_of
 
 _HIDDEN = re.compile(r""""[^"\n]*"|'[^'\n]*'|!.*|#.*""")
 _CONTINUATION = re.compile(r"&[ \t\r]*\n\s*&?")
@@ -73,7 +75,9 @@ class _Search:
         self._seen: set[tuple[Node, bool | None]] = set()
         self._mentions: dict[str, list[Node]] = {}
         self._tallies: set[str] = set()
+        self._required_calls: Counter[tuple[str, bool]] = Counter()
         self._shown: set[Node] = set()
+        """The calls of helpers that do more with an argument than check it."""
         for word in ("stop", "errorstop", "abort", "exit"):
             for node in self._find(word):
                 self._start_at(node)
@@ -141,6 +145,8 @@ class _Search:
             self._avoid(node)
         elif node.type == "identifier":
             self._require_variable(node, truth)
+        elif node.type == "call_expression":
+            self._require_result(node, truth)
 
     def _require_comparison(self, node: Node, truth: bool) -> None:
         left, right, operator = node.named_children[0], node.named_children[-1], self._operator(node)
@@ -203,6 +209,20 @@ class _Search:
         for value in values:
             self._require(value, truth)
 
+    def _require_result(self, call: Node, truth: bool) -> None:
+        """What is required of every call is required of the function."""
+        self.wanted.add(self._callee(call))
+        self._required_calls[self._callee(call), truth] += 1
+        for mention in self._find(self._callee(call)):
+            heading = mention.parent
+            if heading and heading.type == "function_statement" and (function := heading.parent):
+                if self._required_calls[self._callee(call), truth] != len(self._list_calls(function)):
+                    return
+                result = child_of(child_of(heading, "function_result"), "identifier") or mention
+                for value in self._list_values(result):
+                    if tree.contains(function, value):
+                        self._require(value, truth)
+
     def make_checks(self, pair: _Pair) -> list[Check]:
         """The pair's own check, or those at the calls of a helper that compares its arguments."""
         sides = [_unwrap(pair.left), _unwrap(pair.right)]
@@ -233,7 +253,9 @@ class _Search:
                 tolerance,
             )
             tolerance = f".not. ({tolerance})" if pair.truth else tolerance
-        is_shown, is_integer = statement in self._shown, self._find_type(constant) == "integer"
+        # In a helper, equal arguments need not pass, as the tolerance may depend on their value.
+        is_shown = bool(arguments and tolerance) or not self._shown.isdisjoint(tree.ancestors(expression))
+        is_integer = self._find_type(constant) == "integer"
         return Check(
             expression.byte_range, constant.byte_range, tolerance, is_shown, statement.start_byte, is_integer
         )
@@ -304,21 +326,21 @@ class _Search:
         self.wanted.add(self._spell(name))
         return self.root
 
-    def _list_calls(self, subroutine: Node) -> list[Node]:
-        name = self._spell(subroutine.named_children[0].child_by_field_name("name"))
+    def _list_calls(self, procedure: Node) -> list[Node]:
+        name = self._spell(procedure.named_children[0].child_by_field_name("name"))
         self.wanted.add(name)
         parents = (mention.parent for mention in self._find(name)) if name else ()
-        return [call for call in parents if call and call.type == "subroutine_call"]
+        return [call for call in parents if call and self._callee(call) == name]
 
     def _list_arguments(self, dummy: Node) -> list[dict[str, Node]]:
         """The arguments, by name, of each call of the helper that has this dummy argument."""
-        helper = tree.enclosing(dummy, "subroutine")
+        helper = tree.enclosing(dummy, "subroutine", "function")
         listed = helper.named_children[0].child_by_field_name("parameters") if helper else None
         names = [self._spell(name) for name in listed.named_children] if listed else []
         if not helper or self._spell(dummy) not in names or self._list_values(dummy):
             return []
         calls = self._list_calls(helper)
-        test = tree.enclosing(dummy, "if_statement") or dummy
+        test = tree.enclosing(dummy, "if_statement", "assignment_statement") or dummy
         uses = [use for use in self._find(self._spell(dummy)) if tree.contains(helper, use)]
         # Two mentions are in the heading and the declaration.
         if sum(not tree.contains(test, use) for use in uses) > 2 or any(tree.walk(test, *_BRANCHES[1:])):
