@@ -160,6 +160,14 @@ def test_a_bug_of_the_build_gives_a_test_of_one_model_that_is_not_run(folder, mo
     assert "map" not in result.source.case.text
 
 
+def test_a_test_that_must_run_to_show_a_link_error_stays_fit_to_run(folder):
+    case, bug, lab = examine(folder, "t.c", BOTH_MODELS)
+    in_the_driver, failing = replace(bug, failing=(0,)), without(case, "return r == 0", "return 1")
+    assert judge(failing, bug, lab).interesting
+    assert judge(case, in_the_driver, lab).interesting
+    assert "fails-on-the-host" in judge(failing, in_the_driver, lab).reason
+
+
 def test_a_test_that_is_not_run_expects_nothing_of_a_run():
     case = Case("t.c", "int main () {}\n", Language.C, output_pattern="1", should_fail=True)
     assert list(settings.list_shorter_actions(case, needs_assembler=True)) == [

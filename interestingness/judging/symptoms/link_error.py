@@ -51,7 +51,7 @@ def detect(evidence: Evidence) -> Bug | None:
         reasons=(reason,) if reason else (),
         checks=("the host compiler's errors and warnings", "links for the host"),
         failing=levels,
-        complaints=validity.find_syntax_complaints(evidence),
+        complaints=validity.find_syntax_complaints(evidence) | _find_run_complaints(evidence, levels),
         runs_on_host=blame is not Blame.TEST,
         limits=evidence.limits,
     )
@@ -70,7 +70,16 @@ def object_to(evidence: Evidence, bug: Bug) -> str | None:
         return "the link error is gone, or is another"
     if bug.runs_on_host and not _links_on_host(evidence):
         return "it does not link for the host"
-    return validity.object_to_syntax(evidence, bug)
+    run_complaints = _find_run_complaints(evidence, bug.failing)
+    return validity.object_to_complaints(run_complaints, bug) or validity.object_to_syntax(evidence, bug)
+
+
+def _find_run_complaints(evidence: Evidence, levels: tuple[int, ...]) -> frozenset[str]:
+    """Only a test that runs shows an error of the driver's linker, so that test must be fit to run."""
+    if not levels or evidence.is_ptx or evidence.host.outcome is None:
+        return frozenset()
+    faults = evidence.host.faults
+    return faults if evidence.host.outcome.succeeded else faults | {"fails-on-the-host"}
 
 
 def _links_on_host(evidence: Evidence) -> bool:
