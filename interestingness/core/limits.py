@@ -15,7 +15,7 @@ class Limits:
     """The interpreter's budget; None is its default."""
     deep_stack: bool = False
     """Whether the program needs a device stack too large for workers to have side by side."""
-    is_hasty: bool = False
+    expects_hangs: bool = False
     """Whether hangs are too many to try each again alone, which keeps every other worker waiting."""
     confines_test: bool = False
     """Whether `--test` is confined, as it may run a candidate that can touch files or processes."""

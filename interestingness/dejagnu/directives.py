@@ -90,7 +90,7 @@ def with_header(case: Case, expected_output: bytes | None = None) -> str:
         return case.text
     text = strip_directives(case).text
     everything = "\n".join((text, *(source for _, source in case.extra_sources)))
-    unwanted = suite.supplied_flags(everything, case.flags, Path(case.folder))
+    unwanted = suite.supplied_flags(everything, case.language, case.flags, Path(case.folder))
     refusals = [suite.REFUSALS[flag] for flag in unwanted]
     level = ["-O0"] if suite.varies_levels(Path(case.folder)) and not suite.has_level(case.flags) else []
     lines = [f"dg-do {case.action}", f"dg-options {tcl.quote(tcl.join((*level, *case.flags, *refusals)))}"]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from interestingness.core import text as texts
 from interestingness.core.case import Language
+from interestingness.source.comments import strip_comments
 
 _INCLUDE = re.compile(r"""^[ \t]*+(?:#[ \t]*+)?include[ \t]*+(["'<])([^"'>\n\0]{1,200})["'>]""", re.M | re.I)
 _MAX_INCLUDED_BYTES = 4 << 20
@@ -37,6 +38,7 @@ REFUSALS = {
 }
 """For each flag that may be supplied, the flag by which a test or a user says no to it."""
 
+_FORTRAN_COMMENT = re.compile(r"![^$\n].*")
 _C_MAIN = re.compile(r"\bmain\s*+\(")
 _FORTRAN_PROGRAM = re.compile(r"^[ \t]*+program[ \t]++\w", re.M | re.I)
 _FORTRAN_UNITS = r"(?:subroutine|function|module|submodule|block[ \t]*data|procedure)"
@@ -103,9 +105,9 @@ def varies_levels(folder: Path) -> bool:
     return any(_TORTURE.fullmatch(place.name) for place in (folder, *folder.parents))
 
 
-def supplied_flags(text: str, flags: Sequence[str], folder: Path) -> list[str]:
+def supplied_flags(text: str, language: Language, flags: Sequence[str], folder: Path) -> list[str]:
     """The offloading model and libgomp's macros, where `text` needs them and `flags` are silent."""
-    supplied = []
+    text, supplied = _without_comments(text, language), []
     if part := _find_libgomp_part(folder):
         supplied.append("-fopenacc" if part.name.startswith("libgomp.oacc") else "-fopenmp")
     elif not {"-fopenacc", "-fopenmp", "-fopenmp-simd"} & set(flags):
@@ -114,6 +116,10 @@ def supplied_flags(text: str, flags: Sequence[str], folder: Path) -> list[str]:
         if name in text and not any(flag.partition("=")[0] == f"-D{name}" for flag in flags):
             supplied.append(f"-D{name}={value}")
     return [flag for flag in supplied if flag not in flags]
+
+
+def _without_comments(text: str, language: Language) -> str:
+    return _FORTRAN_COMMENT.sub("", text) if language is Language.FORTRAN else strip_comments(text)
 
 
 def apply_refusals(flags: Iterable[str]) -> tuple[str, ...]:
@@ -156,7 +162,7 @@ def default_action(text: str, language: Language, folder: Path) -> str:
 
 def has_main_program(text: str, language: Language) -> bool:
     if language is not Language.FORTRAN:
-        return bool(_C_MAIN.search(text))
+        return bool(_C_MAIN.search(strip_comments(text)))
     # A main program needs no `program` statement; then there is an `end` that closes nothing else.
     unopened = len(_FORTRAN_END.findall(text)) > len(_FORTRAN_START.findall(text))
     return unopened or bool(_FORTRAN_PROGRAM.search(text))

@@ -129,7 +129,7 @@ class _Test:
                 sure = self._add_options(sure, directive)
         sure = [*self.harness.board, *sure, *case.flags]
         text = suite.look_around([(self.path, case.text)], folder).text
-        flags = suite.apply_refusals((*suite.supplied_flags(text, sure, folder), *sure))
+        flags = suite.apply_refusals((*suite.supplied_flags(text, case.language, sure, folder), *sure))
         language = find_named_language(flags) or case.language
         actions = [directive.words[0] for directive in self._find("dg-do")]
         action = actions[-1] if actions else suite.default_action(text, language, folder)
@@ -186,7 +186,7 @@ class _Test:
             if directive.name == "dg-add-options" or self._applies(directive):
                 own = self._add_options(own, directive)
         asked = [*self.harness.board, *own, *self.case.flags]
-        supplied = suite.supplied_flags(around.text, asked, folder)
+        supplied = suite.supplied_flags(around.text, self.case.language, asked, folder)
         supplied += [flag for flag in around.include_flags if flag not in asked]
 
         def is_skipped(*levels: str) -> bool:

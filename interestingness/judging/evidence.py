@@ -155,10 +155,10 @@ class Evidence:
         return self.once(("run", level), lambda: self.rerun(level))
 
     def rerun(self, level: int, rewrite: Rewrite | None = None, limits: Limits | None = None) -> Outcome:
-        """A new run on the GPU.  Unless in haste, a hang is tried again: alone, and for twice as long."""
+        """A new run on the GPU.  Unless hangs are expected, one is tried again: alone, and for twice as long."""
         gpu, limits = self.lab.gpu, limits or self.limits
         assert gpu, "only a GPU runs at a level"
-        for alone in (False,) if limits.is_hasty else (False, True):
+        for alone in (False,) if limits.expects_hangs else (False, True):
             try:
                 with gpu.open(replace(limits, run=limits.run * (1 + alone)), alone) as machine:
                     used = _Rewriting(machine, self.build.own, rewrite) if rewrite else machine

@@ -10,7 +10,7 @@ from interestingness.judging import validity
 from interestingness.judging.bug import Bug
 from interestingness.judging.comparison import passes
 from interestingness.judging.evidence import Evidence
-from interestingness.judging.sampling import follow
+from interestingness.judging.sampling import allow_time
 
 
 def find_host_outcome(evidence: Evidence) -> Outcome | None:
@@ -52,7 +52,7 @@ def with_guards(bug: Bug, evidence: Evidence) -> Bug:
         assert evidence.host.outcome
         complaints |= evidence.host.complaints
         checks += evidence.host.checks
-        limits = replace(limits, host=follow(evidence.host.outcome.seconds, 0.5, limits.host))
+        limits = replace(limits, host=allow_time(evidence.host.outcome.seconds, 0.5, limits.host))
     elif not evidence.is_ptx:
         complaints |= validity.find_syntax_complaints(evidence)
         checks.append("the host compiler's errors and warnings")

@@ -37,7 +37,7 @@ def sample(evidence: Evidence) -> Samples:
     return evidence.once("samples", lambda: _sample(evidence))
 
 
-def follow(seconds: float, least: float, most: float) -> float:
+def allow_time(seconds: float, least: float, most: float) -> float:
     """A time limit for a step that took `seconds` on the input."""
     return min(max(_HEADROOM * seconds, least), most)
 
@@ -61,10 +61,10 @@ def fails_often_enough(rate: float, fails: Callable[[int], bool]) -> bool:
 
 
 def object_to_crowded_run(evidence: Evidence, bug: Bug) -> str | None:
-    """On a busy card a run can be so slow that hasty limits take it for a hang."""
-    if not (bug.limits.is_hasty and bug.actual and bug.actual.ending is Ending.HANG):
+    """On a busy card a run can be so slow that limits that expect hangs take it for a hang."""
+    if not (bug.limits.expects_hangs and bug.actual and bug.actual.ending is Ending.HANG):
         return None
-    level, patient = max(bug.failing or evidence.lab.levels), replace(bug.limits, is_hasty=False)
+    level, patient = max(bug.failing or evidence.lab.levels), replace(bug.limits, expects_hangs=False)
 
     def hangs(_: int) -> bool:
         return evidence.rerun(level, limits=patient).ending is Ending.HANG
@@ -110,7 +110,7 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
 
     def measure(outcomes: list[Outcome], least: float) -> float:
         ended = [outcome.seconds for outcome in outcomes if outcome.ending is not Ending.HANG]
-        return follow(max(ended), least, timeout) if ended else timeout
+        return allow_time(max(ended), least, timeout) if ended else timeout
 
     # The case's own modules have compiled in time.  Its libraries may be far larger, as libstdc++ is.
     jit = evidence.limits.jit * (1 + len(evidence.build.image) / _BYTES_FOR_A_TIMEOUT)
@@ -118,7 +118,7 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     outcomes = run_all(limits)
     overran = [level for level, each in zip(levels, outcomes, strict=True) if each.ending is Ending.HANG]
     # No other level says how long -O0 needs: a loop that they drop may take it any time.
-    needed = timeout if 0 in overran and not limits.is_hasty else measure(outcomes, 0)
+    needed = timeout if 0 in overran and not limits.expects_hangs else measure(outcomes, 0)
     if overran and needed > limits.run:
         limits = replace(limits, run=needed)
         outcomes = run_all(limits)
@@ -127,7 +127,7 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
         deep = run_all(replace(limits, deep_stack=True))
         if deep != outcomes:
             limits, outcomes = replace(limits, deep_stack=True), deep
-    jit = follow(max(outcome.jit_seconds for outcome in outcomes), 10, limits.jit)
+    jit = allow_time(max(outcome.jit_seconds for outcome in outcomes), 10, limits.jit)
     hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
     run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
-    return replace(limits, run=run, jit=jit, is_hasty=hangs), outcomes
+    return replace(limits, run=run, jit=jit, expects_hangs=hangs), outcomes

@@ -17,12 +17,12 @@ from interestingness.judging.comparison import passes
 from interestingness.judging.evidence import Evidence
 from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.lab import Lab
-from interestingness.judging.sampling import follow, object_to_crowded_run, sample
+from interestingness.judging.sampling import allow_time, object_to_crowded_run, sample
 from interestingness.judging.symptom import Stage
 from interestingness.judging.symptoms import list_symptoms, stage_of, symptom_of
 from interestingness.judging.user_test import must_confine_test, object_to_user_test, require_runnable_test
 from interestingness.ptx.launch import EXAMPLE, check_launch
-from interestingness.ptx.parser import parse
+from interestingness.ptx.parser import blank_comments, parse
 from interestingness.ptx.syntax import split_image
 from interestingness.source.directives.ignored import find_ignored
 
@@ -36,7 +36,7 @@ _TWO_MODELS = {
 def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
     """Raises `UserError` for a file that cannot be tested, such as one that needs a missing GPU."""
     timeout = lab.timeout
-    limits = Limits(timeout, timeout, timeout, timeout, is_hasty=expects_hang)
+    limits = Limits(timeout, timeout, timeout, timeout, expects_hangs=expects_hang)
     with Evidence(case, lab, replace(limits, confines_test=must_confine_test(case, lab))) as evidence:
         _check_launch(evidence)
         require_runnable_test(evidence)
@@ -53,7 +53,7 @@ def triage(case: Case, lab: Lab, expects_hang: bool = False) -> Bug:
             bug = replace(bug, reasons=(*bug.reasons, _WRAPPED))
         limits = bug.limits
         if evidence.build.status is not Status.HUNG:
-            limits = replace(limits, build=follow(evidence.build.seconds, 10, timeout))
+            limits = replace(limits, build=allow_time(evidence.build.seconds, 10, timeout))
         return replace(
             bug,
             complaints=bug.complaints | validity.find_static_complaints(evidence),
@@ -134,7 +134,7 @@ def _explain_absence(evidence: Evidence) -> Bug:
         raise UserError(f"{case.name} does not compile:\n" + ("\n".join(errors) or evidence.build.signature))
     absent = f"it shows no {lab.kind} failure" if lab.kind else "it shows no failure"
     if not evidence.is_runnable or (lab.kind and list_symptoms()[lab.kind].stage is not Stage.RUNNING):
-        if evidence.is_ptx and not lab.kind and ".entry" in case.text:
+        if evidence.is_ptx and not lab.kind and ".entry" in blank_comments(case.text):
             raise UserError(
                 f"{case.name} compiles; to run it, add --launch or a line like // launch: {EXAMPLE}"
             )

@@ -25,7 +25,7 @@ from interestingness.ptx.syntax import split_image
 from reducer.batch.entry import Entry, Status
 from reducer.batch.jobs import Loaded, name_folder
 from reducer.batch.task import Goal, Task
-from reducer.engine.size import size, unit
+from reducer.engine.size import size, size_with_includes, unit
 from reducer.pipeline import reduction
 from reducer.result import Result
 
@@ -136,7 +136,7 @@ def _describe(entry: Entry, case: Case, bug: Bug) -> Entry:
         failing=bug.failing,
         operations=bug.operations,
         unit=unit(case.language),
-        original_size=(original := size(case)),
+        original_size=(original := size_with_includes(case)),
         size=original,
     )
 

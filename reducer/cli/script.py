@@ -103,10 +103,10 @@ def _serve(listener: socket.socket, script: Path) -> None:
 
 
 def without_checkpoints(bug: Bug) -> Bug:
-    """An outside reducer cannot step back, so each verdict gets the dear checks, or else patient limits."""
+    """An outside reducer cannot step back, so each verdict gets the slow checks, or else patient limits."""
     if bug.interpretable:
         return replace(bug, strict=True)
-    return replace(bug, limits=replace(bug.limits, is_hasty=False))
+    return replace(bug, limits=replace(bug.limits, expects_hangs=False))
 
 
 def _write_back(path: Path, read: Case, tested: Case) -> None:

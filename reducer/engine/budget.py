@@ -23,7 +23,7 @@ def find_grace(limit: float) -> float:
 class Budget:
     """Moments are by `time.monotonic`, and infinite without a limit.
 
-    A `cost` is the seconds that it takes to examine the case at hand: a triage, with the dear checks.
+    A `cost` is the seconds that it takes to examine the case at hand: a triage, with the slow checks.
     """
 
     def __init__(self, started: float, limit: float | None) -> None:

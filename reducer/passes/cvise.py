@@ -11,7 +11,6 @@ import re
 import shlex
 import shutil
 import signal
-import time
 from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
@@ -36,11 +35,10 @@ def polish(
     case: Case,
     command: Sequence[str],
     jobs: int,
-    seconds: float | None,
     on_progress: Callable[[str], None],
     thorough: bool = False,
 ) -> None:
-    """Run C-Vise until it ends or `seconds` are up.  `[*command, path]` exits 0 for an interesting file.
+    """Run C-Vise until it ends.  `[*command, path]` exits 0 for an interesting file.
 
     The quick passes run once and suit a file that is nearly minimal; the thorough ones run until they stall.
     """
@@ -50,7 +48,6 @@ def polish(
     if re.search("[\ud800-\udfff]", case.text):
         on_progress("skipped: C-Vise reads only UTF-8")
         return
-    deadline = None if seconds is None else time.monotonic() + seconds
     name = "candidate" + _SUFFIXES.get(case.language, ".txt")
     with scratch.folder() as folder, _plain_path(folder) as plain:
         text.write(folder / name, case.text)
@@ -62,7 +59,7 @@ def polish(
         if case.language is Language.CXX:
             arguments += ["--clang-delta-std", "c++20"]
         with _start(program, [*arguments, f"{plain}/test", name], folder, plain) as child:
-            _follow(child, deadline, on_progress)
+            _follow(child, on_progress)
 
 
 def _pass_group(language: Language, thorough: bool) -> dict[str, list[dict[str, str]]]:
@@ -113,17 +110,12 @@ def _start(program: str, arguments: list[str], folder: Path, plain: str) -> Iter
             child.close()
 
 
-def _follow(
-    child: "pexpect.spawn[bytes]", deadline: float | None, on_progress: Callable[[str], None]
-) -> None:
+def _follow(child: "pexpect.spawn[bytes]", on_progress: Callable[[str], None]) -> None:
     last_lines: list[str] = []
     while True:
-        left = None if deadline is None else deadline - time.monotonic()
-        if left is not None and left <= 0:
-            return
-        event = child.expect_exact([b"\n", pexpect.EOF, pexpect.TIMEOUT], timeout=left)
+        event = child.expect_exact([b"\n", pexpect.EOF], timeout=None)
         line = text.decode(child.before or b"").strip()
-        if event == 2 or _DONE in line:
+        if _DONE in line:
             return
         last_lines = [*last_lines[-30:], line]
         if event == 1:

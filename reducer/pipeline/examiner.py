@@ -82,7 +82,7 @@ class Examiner:
         try:
             if self.origin:
                 return handover.triage_ptx(case, self.lab, self.origin)
-            return triage(case, self.lab, self.bug.limits.is_hasty)
+            return triage(case, self.lab, self.bug.limits.expects_hangs)
         except NeedsGpu:
             return Bug(Kind.NONE, Blame.UNKNOWN, "it shows no failure")
 

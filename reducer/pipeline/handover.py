@@ -45,7 +45,7 @@ def ptx_lab(lab: Lab, source: Bug) -> Lab:
 
 def triage_ptx(kernel: Case, lab: Lab, source: Bug) -> Bug:
     """What is wrong with PTX that GCC made from valid source is GCC's doing, not the test's."""
-    bug = triage(kernel, lab, source.limits.is_hasty)
+    bug = triage(kernel, lab, source.limits.expects_hangs)
     return replace(bug, blame=Blame.GCC) if source.blame is Blame.GCC and bug.is_reducible else bug
 
 

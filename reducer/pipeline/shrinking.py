@@ -208,7 +208,7 @@ class Shrinker:
             return False
         self._on_stage("polishing with C-Vise")
         address = f"reduce-nvptx-{secrets.token_hex(12)}"
-        arguments = before, service.client_command(address), self.trials.pool.width, None, lambda _: None
+        arguments = before, service.client_command(address), self.trials.pool.width, lambda _: None
         threads = ThreadPoolExecutor(1)
         with service.listen(address) as listener:
             running = threads.submit(cvise.polish, *arguments, thorough=size > _STILL_LARGE)

@@ -30,9 +30,10 @@ class ScanCheck:
 
 
 def find_failing_scan(reproducer: Reproducer) -> scans.Scan:
-    named = reproducer.bug.signature.rpartition(": ")[0]
-    known = filter(None, map(scans.parse, reproducer.case.scans))
-    return next(scan for scan in known if scans.describe(scan.words) == named)
+    assert reproducer.bug.scan
+    scan = scans.parse(reproducer.bug.scan.words)
+    assert scan
+    return scan
 
 
 def plan_scan(reproducer: Reproducer, toolchain: Compiler) -> tuple[list[list[str]], ScanCheck]:

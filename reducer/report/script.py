@@ -11,6 +11,7 @@ from interestingness.core import process
 from interestingness.core.case import Language, Model
 from interestingness.core.errors import MissingTool, UserError
 from interestingness.core.outcome import Ending, Outcome
+from interestingness.dejagnu.suite import has_main_program
 from interestingness.inputs.library import find_tclsh
 from interestingness.interpreter.findings import Severity
 from interestingness.judging.bug import Bug
@@ -139,7 +140,7 @@ def _plan_source(part: Part, reproducer: Reproducer, lab: Lab) -> None:
     if stage_of(reproducer.bug) is Stage.JIT and part.offloads:
         commands[-1].append("-save-temps")
     _add_build(part, commands)
-    if not part.in_jit or (lab.gpu and case.action == "run"):
+    if not part.in_jit or (lab.gpu and is_linked(case) and has_main_program(case.text, case.language)):
         _add_run(part, f"./{_PROGRAM}" if part.offloads else _PROGRAM)
     if stage_of(reproducer.bug) is Stage.JIT:
         image = "./*nvptx-none.mkoffload" if part.offloads and is_linked(case) else _PROGRAM

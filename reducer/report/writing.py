@@ -77,7 +77,7 @@ def write_report(result: Result, lab: Lab, studies: Studies) -> str:
         checks=list(dict.fromkeys(scrub_text(check) for each in reproducers for check in each.bug.checks)),
         notes=list(map(scrub_text, (*result.notes, *studies.notes))),
         complete=result.complete,
-        sizes=[size.size(each.case) for each in (result.original, main)],
+        sizes=[size.size_with_includes(result.original.case), size.size(main.case)],
         unit=size.unit(main.case.language),
         compiler=lab.toolchain and scrub_text(attempt(lab.toolchain.describe) or "").strip(),
         compiler_name=lab.toolchain and lab.toolchain.name,

@@ -41,7 +41,7 @@ def test_the_test_sees_each_success_whatever_its_paths_and_output(folder, monkey
     news = []
 
     with scratch.session():
-        polish(CASE, command, 1, None, news.append)
+        polish(CASE, command, 1, news.append)
 
     assert "int kept;" in best.read_text()
     assert any("bytes" in line for line in news)
@@ -51,20 +51,13 @@ def test_the_test_sees_each_success_whatever_its_paths_and_output(folder, monkey
 @needs_cvise
 def test_a_failing_first_test_is_an_error():
     with pytest.raises(CViseFailed, match="uninteresting"):
-        polish(CASE, ["false"], 1, None, print)
+        polish(CASE, ["false"], 1, print)
 
 
 def test_a_missing_cvise_says_how_to_install_it(monkeypatch, folder):
     monkeypatch.setenv("PATH", str(folder))
     with pytest.raises(MissingTool, match="apt-get install cvise"):
-        polish(CASE, ["true"], 1, None, print)
-
-
-@needs_cvise
-def test_it_returns_when_the_time_is_up_and_ends_the_test(folder):
-    polish(CASE, shell('echo $$ > "$1"; exec sleep 600', folder / "pid"), 1, 2, print)
-    for pid in folder.iterdir():
-        wait_until(lambda pid=pid: not is_running(int(pid.read_text())))
+        polish(CASE, ["true"], 1, print)
 
 
 @needs_cvise
@@ -74,7 +67,7 @@ def test_nothing_is_left_when_we_are_killed(folder):
     program = (
         "from tests.passes.test_cvise import *\n"
         f"tempfile.tempdir = {str(folder / 'tmp')!r}\n"
-        f"with scratch.session(): polish(CASE, {command!r}, 1, None, print)"
+        f"with scratch.session(): polish(CASE, {command!r}, 1, print)"
     )
     with subprocess.Popen([sys.executable, "-c", program], cwd=EXAMPLES.parent) as child:
         try:

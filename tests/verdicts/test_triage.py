@@ -171,7 +171,7 @@ int main (void) { __builtin_printf ("%d %d", next (), next ()); }
     [
         ("int nowhere (void);\nint main (void) { return nowhere (); }", "test"),
         ("int getpagesize (void);\nint main (void) { return getpagesize () < 0; }", "unknown"),
-        ("int raise (int);\nint main (void) { return raise (0); }", "unknown"),
+        ("int daemon (int, int);\nint main (int n, char **v) { return n > 5 && daemon (0, 0); }", "unknown"),
         ("int main (void) { return 0; }", "gcc"),
     ],
 )

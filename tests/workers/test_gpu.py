@@ -39,8 +39,8 @@ def gpu():
         yield opened
 
 
-def run(gpu, case, seconds=5, is_hasty=False):
-    with Evidence(case, Lab(gpu=gpu), Limits(run=seconds, is_hasty=is_hasty)) as evidence:
+def run(gpu, case, seconds=5, expects_hangs=False):
+    with Evidence(case, Lab(gpu=gpu), Limits(run=seconds, expects_hangs=expects_hangs)) as evidence:
         return evidence.run(4)
 
 
@@ -94,7 +94,7 @@ def test_a_spinning_kernel_changes_no_other_verdict(gpu):
 
 def test_haste_tells_traps_from_hangs_that_fill_the_card(gpu):
     full = replace(kernel(SPIN), text=kernel(SPIN).text.replace("<<<1, 1>>>", "<<<20000, 32>>>"))
-    outcomes = in_parallel(lambda case: run(gpu, case, 0.1, is_hasty=True), [kernel("trap;"), full] * 4)
+    outcomes = in_parallel(lambda case: run(gpu, case, 0.1, expects_hangs=True), [kernel("trap;"), full] * 4)
     assert [outcome.ending for outcome in outcomes] == [Ending.ABORT, Ending.HANG] * 4
 
 

@@ -109,17 +109,17 @@ def test_a_run_that_was_only_crowded_is_no_hang(gpu):
 
 
 def test_a_trap_that_is_reported_late_is_no_hang_even_in_haste(gpu):
-    assert run(gpu, "trap", run=0.05, is_hasty=True).ending is Ending.ABORT
+    assert run(gpu, "trap", run=0.05, expects_hangs=True).ending is Ending.ABORT
 
 
-@pytest.mark.parametrize(("is_hasty", "launches"), [(False, "xx"), (True, "x")])
-def test_the_hang_under_study_costs_one_worker(gpu, is_hasty, launches):
-    assert run(gpu, "hang", run=0.05, is_hasty=is_hasty).ending is Ending.HANG
+@pytest.mark.parametrize(("expects_hangs", "launches"), [(False, "xx"), (True, "x")])
+def test_the_hang_under_study_costs_one_worker(gpu, expects_hangs, launches):
+    assert run(gpu, "hang", run=0.05, expects_hangs=expects_hangs).ending is Ending.HANG
     assert (gpu.folder / "launches").read_text() == launches
 
 
 def test_a_kernel_that_is_at_work_past_its_limit_gets_no_grace(gpu):
-    assert run(gpu, "slow", run=0.05, is_hasty=True).ending is Ending.HANG
+    assert run(gpu, "slow", run=0.05, expects_hangs=True).ending is Ending.HANG
 
 
 def test_a_loop_that_only_the_optimiser_drops_is_no_hang(gpu, monkeypatch):
@@ -137,7 +137,7 @@ def test_a_large_image_gets_the_time_that_the_jit_needs_for_it(gpu):
 
 
 def test_a_checkpoint_tells_a_crowded_run_from_the_hang_under_study(gpu):
-    limits = Limits(run=0.05, is_hasty=True)
+    limits = Limits(run=0.05, expects_hangs=True)
     bug = Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", failing=(4,), actual=Outcome(Ending.HANG), limits=limits)
     case = Case("k.ptx", "// launch: k<<<1, 1>>>()\ncrowded", Language.PTX)
     with Evidence(case, Lab(gpu=gpu), limits) as evidence:
@@ -146,7 +146,9 @@ def test_a_checkpoint_tells_a_crowded_run_from_the_hang_under_study(gpu):
 
 
 def test_a_script_without_the_dear_checks_tells_a_crowded_run_from_a_hang(gpu):
-    bug = without_checkpoints(Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", limits=Limits(run=0.05, is_hasty=True)))
+    bug = without_checkpoints(
+        Bug(Kind.JIT_DIVERGENCE, Blame.JIT, "", limits=Limits(run=0.05, expects_hangs=True))
+    )
     assert run(gpu, "crowded", **asdict(bug.limits)).succeeded
 
 

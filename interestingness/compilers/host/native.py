@@ -25,13 +25,16 @@ _NOT_FOR_THE_HOST = re.compile(
     r"-(?:O|g|w$|W(?![lp],)|pedantic|foffload|fdump|fopt-info|flto|fsanitize|fdiagnostics|fcompare-debug"
     r"|save-temps|static$|pie$|-param|fmax-errors|finit-(?!local-zero))"
 )
-_ENVIRONMENT = {
+ON_THE_HOST = {
     # No plug-in is loaded, so the GPU's slow start is never paid.
     "OMP_TARGET_OFFLOAD": "disabled",
     "ACC_DEVICE_TYPE": "host",
     "CUDA_VISIBLE_DEVICES": "",
     "OMP_NUM_THREADS": "1",
     "OMP_WAIT_POLICY": "passive",
+}
+_ENVIRONMENT = {
+    **ON_THE_HOST,
     "GFORTRAN_ERROR_BACKTRACE": "0",
     "MALLOC_PERTURB_": "165",
     "ASAN_OPTIONS": "detect_leaks=0:symbolize=0:malloc_context_size=0:allocator_may_return_null=1"

@@ -29,13 +29,6 @@ _MEMCHECK_OPTIONS = (
     "--exit-on-first-error=yes",
     "--error-exitcode=1",
 )
-_ON_THE_HOST = {
-    "OMP_TARGET_OFFLOAD": "disabled",
-    "ACC_DEVICE_TYPE": "host",
-    "CUDA_VISIBLE_DEVICES": "",
-    "OMP_NUM_THREADS": "1",
-    "OMP_WAIT_POLICY": "passive",
-}
 _FROM_VALGRIND = re.compile(r"^(?:==\d+==|valgrind:|vex\b).*", re.M)
 
 
@@ -67,7 +60,7 @@ def run_memcheck(case: Case, compiler: Compiler, timeout: float) -> bool | None:
         except Failed:
             return None
         confined.require_confinement(folder / OUTPUT)
-        environment = {**dict(case.environment), **_ON_THE_HOST, **compiler.find_libraries()}
+        environment = {**dict(case.environment), **native.ON_THE_HOST, **compiler.find_libraries()}
         command = [valgrind, *_MEMCHECK_OPTIONS, f"./{OUTPUT}"]
         with confined.start(command, folder, environment, memory=None) as running:
             finished = running.wait(timeout)

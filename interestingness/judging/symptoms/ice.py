@@ -10,7 +10,7 @@ from interestingness.judging import validity
 from interestingness.judging.bug import Bug
 from interestingness.judging.evidence import Evidence
 from interestingness.judging.kinds import Blame, Kind
-from interestingness.judging.sampling import follow
+from interestingness.judging.sampling import allow_time
 from interestingness.judging.symptom import Stage, Symptom
 
 KIND = Kind.ICE
@@ -31,7 +31,7 @@ def detect(evidence: Evidence) -> Bug | None:
     if signature == COMPILER_HANG:
         unoptimised = evidence.variant(replace(evidence.case, flags=(*evidence.case.flags, "-O0"))).build
         seconds = unoptimised.seconds if unoptimised.status is not Status.HUNG else 0.25
-        limits = replace(limits, build=follow(seconds, 2, limits.build))
+        limits = replace(limits, build=allow_time(seconds, 2, limits.build))
     return Bug(
         KIND,
         Blame.GCC,

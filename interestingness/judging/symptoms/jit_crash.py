@@ -12,7 +12,7 @@ from interestingness.judging.bug import Bug
 from interestingness.judging.evidence import Evidence, in_parallel
 from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.sameness import Fingerprint, Likeness, compare_operations
-from interestingness.judging.sampling import follow
+from interestingness.judging.sampling import allow_time
 from interestingness.judging.symptom import Stage, Symptom
 from interestingness.ptx.syntax import is_for_debugging
 
@@ -49,7 +49,7 @@ def detect(evidence: Evidence) -> Bug | None:
         failing=failing,
         actual=actual,
         complaints=validity.find_syntax_complaints(evidence),
-        limits=replace(evidence.limits, jit=follow(seconds, 2, evidence.limits.jit)),
+        limits=replace(evidence.limits, jit=allow_time(seconds, 2, evidence.limits.jit)),
     )
 
 
@@ -77,7 +77,7 @@ def confirm(evidence: Evidence, bug: Bug) -> str | None:
 def _refuse_honest_work(evidence: Evidence, asked: list[Outcome], actual: Outcome) -> None:
     """A hang or a runaway allocation is one only if it is out of proportion to a level that passes."""
     seconds = max((outcome.jit_seconds for outcome in asked if outcome.succeeded), default=0)
-    needed = follow(seconds, 0, math.inf)
+    needed = allow_time(seconds, 0, math.inf)
     if needed <= evidence.limits.jit or evidence.lab.kind is KIND:
         return
     if actual.ending is Ending.JIT_HANG:

@@ -14,9 +14,14 @@ from interestingness.judging.evidence import Evidence
 from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.sampling import sample
 from interestingness.judging.symptom import Stage, Symptom
+from interestingness.source.tokens import list_tokens
 
 KIND = Kind.LINK_ERROR
 _C_LIBRARIES = ("libc.so.6", "libm.so.6")
+_OF_A_LANGUAGES_LIBRARY = re.compile(
+    r"_gfortran_|_Z(?:T[VIS])?N?K?S[abdiost]|_Z(?:n[aw]|d[al])|__cxa_|_Unwind_"
+)
+"""nvptx has only a part of libgfortran and, before GCC 15, no libstdc++."""
 _OF_THE_HOSTS_LINKER = re.compile(
     r"_start|_init|_fini|_{0,2}(?:end|etext|edata|(?:bss|data|executable|ehdr)_start)|__(?:start|stop)_\w+"
 )
@@ -103,12 +108,14 @@ def _find_other_cause(case: Case, signature: str) -> str | None:
     name = signature.split()[-1].strip("'\"")
     if not name.isidentifier():
         return None
-    is_named = re.search(rf"\b{name}\b", case.text)
+    is_named = name in list_tokens(case.text, case.language)
     if is_named and _OF_THE_HOSTS_LINKER.fullmatch(name):
         return f"It needs {name}, which only the host's linker or start-up code defines."
     # A reserved name that the source lacks is one that GCC made up a call to.
     if (is_named or not name.startswith("_")) and any(hasattr(ctypes.CDLL(c), name) for c in _C_LIBRARIES):
         return f"It needs {name}, which the host's C library has and nvptx's lacks."
+    if _OF_A_LANGUAGES_LIBRARY.match(name):
+        return f"It needs {name}, which the language's library has on the host and lacks on nvptx."
     if is_named and case.extra_sources and case.model is not Model.PLAIN:
         return f"It links for the host; the file that defines {name} may not mark it for the device."
     return None

@@ -13,6 +13,7 @@ from interestingness.judging.bug import Bug
 from interestingness.judging.evidence import Evidence
 from interestingness.judging.kinds import Blame, Kind
 from interestingness.judging.symptom import Stage, Symptom
+from interestingness.source.tokens import find_name
 
 KIND = Kind.REJECTS_VALID
 _MADE_UP_ALIAS = "alias definitions not supported"
@@ -29,7 +30,7 @@ def detect(evidence: Evidence) -> Bug | None:
     if ERROR in complaints or _refuses_the_flags(evidence):
         return None
     reasons = ["The host's compiler accepts it; only the offload compiler gives an error."]
-    if _MADE_UP_ALIAS in signature and "alias" not in case.text:
+    if _MADE_UP_ALIAS in signature and not find_name(case.text, ("alias", "__alias__")):
         reasons.append("A GCC that builds with -fPIE makes such aliases itself; -fno-pie may avoid it.")
     return Bug(
         KIND,

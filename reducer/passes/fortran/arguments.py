@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import child_of, parameters_of
 from interestingness.source.fortran.source import Source, Unit
 from interestingness.source.fortran.types import is_plain, type_of_name, value_of
+from interestingness.source.fortran.usage import child_of, parameters_of
 from reducer.engine.edit import Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.fortran import naming

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from interestingness.source.directives.fortran_program import DECLARATIONS, child_of, declared_name, header_of
 from interestingness.source.fortran.source import Source, Statement
 from interestingness.source.fortran.types import constant_of, implicit_type, parse_type, value_of
+from interestingness.source.fortran.usage import DECLARATIONS, child_of, declared_name, header_of
 from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.fortran import naming

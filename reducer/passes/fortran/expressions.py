@@ -7,9 +7,9 @@ from tree_sitter import Node
 
 from interestingness.core.text import squeeze
 from interestingness.source import tree
-from interestingness.source.directives.program import Effect
 from interestingness.source.fortran.source import Source, Statement
 from interestingness.source.fortran.types import Type, type_of
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Subject
 from reducer.passes.fortran.editing import OPERATIONS, Changes, fortran_pass, replace_node, substitute
 from reducer.passes.fortran.flow import is_check

@@ -14,9 +14,9 @@ from interestingness.source.fortran.source import Source, Unit
 from interestingness.source.fortran.types import Type, type_of
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.editing import rewritten, substitute
-from reducer.passes.fortran.tracing import Step, Value
+from reducer.passes.fortran.tracing import TracedStep, TracedValue
 
-Origins = dict[Step, list[Step | None]]
+Origins = dict[TracedStep, list[TracedStep | None]]
 """For each operand of a step, the step that computed it."""
 CHECKS = {
     WRONG_STATUS: "if ({result} /= {right}) stop 1",
@@ -26,8 +26,8 @@ CHECKS = {
 """For each symptom, a last statement that turns a wrong result into it."""
 
 
-def origins_of(source: Source, steps: Sequence[Step]) -> Origins:
-    latest: dict[tuple[Unit, str], Step] = {}
+def origins_of(source: Source, steps: Sequence[TracedStep]) -> Origins:
+    latest: dict[tuple[Unit, str], TracedStep] = {}
     origins: Origins = {}
     for step in steps:
         unit = step.statement.block.unit
@@ -42,7 +42,7 @@ def origins_of(source: Source, steps: Sequence[Step]) -> Origins:
     return origins
 
 
-def backward_slice(last: Step, origins: Origins, count: int) -> list[Step]:
+def backward_slice(last: TracedStep, origins: Origins, count: int) -> list[TracedStep]:
     """The nearest `count` steps that lead to `last`, in an order in which they can run."""
     nearest = [last]
     for step in nearest:
@@ -54,7 +54,7 @@ def backward_slice(last: Step, origins: Origins, count: int) -> list[Step]:
 
 
 def program_for(
-    source: Source, steps: Sequence[Step], origins: Origins, region: Construct, check: str
+    source: Source, steps: Sequence[TracedStep], origins: Origins, region: Construct, check: str
 ) -> str | None:
     writer = _Writer(source, Counter(origin for step in steps for origin in origins[step]))
     for step in steps:
@@ -79,16 +79,16 @@ def program_for(
 
 
 class _Writer:
-    def __init__(self, source: Source, uses: Counter[Step | None]) -> None:
+    def __init__(self, source: Source, uses: Counter[TracedStep | None]) -> None:
         self.source, self.uses = source, uses
         self.fresh = naming.fresh_names(())
         self.declared: dict[Type, list[str]] = defaultdict(list)
         self.inputs: dict[str, str | None] = {}
         self.lines: list[str] = []
-        self.terms: dict[Step, str] = {}
+        self.terms: dict[TracedStep, str] = {}
         self._input_names: dict[tuple[str, int | float], str] = {}
 
-    def add(self, step: Step, origins: list[Step | None], is_last: bool) -> None:
+    def add(self, step: TracedStep, origins: list[TracedStep | None], is_last: bool) -> None:
         """A value that is used once is written out where it is used."""
         assert step.statement.node and step.operands is not None
         formula = step.statement.node.named_children[-1]
@@ -111,7 +111,7 @@ class _Writer:
         names = [n for group in self.declared.values() for n in group if n != result and n not in self.inputs]
         return f" private({', '.join(names)})" if names and construct != "kernels" else ""
 
-    def _input(self, operand: Value) -> str:
+    def _input(self, operand: TracedValue) -> str:
         key = self.source.spell(operand.node), operand.number
         if key not in self._input_names:
             name = self._input_names[key] = self._variable(operand.type)

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from interestingness.source.directives.program import Effect, Shape
 from interestingness.source.directives.syntax import LIST_CLAUSES
 from interestingness.source.fortran.source import Block, Source, Statement, Unit
+from interestingness.source.usage import Effect, Shape
 
 _SETS = Effect.WRITE | Effect.ESCAPE
 _JUMPS = ("keyword_statement", "arithmetic_if_statement")

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import declared_name
 from interestingness.source.fortran.source import Source, Statement, Unit
 from interestingness.source.fortran.types import constant_of, type_of_name
+from interestingness.source.fortran.usage import declared_name
 from reducer.engine.edit import Subject
 from reducer.passes.fortran import naming
 from reducer.passes.fortran.arguments import actual_arguments

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import child_of
-from interestingness.source.directives.program import Effect
 from interestingness.source.directives.syntax import LIST_CLAUSES
 from interestingness.source.fortran.source import Source, Statement
 from interestingness.source.fortran.types import value_of
+from interestingness.source.fortran.usage import child_of
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Change, Subject
 from reducer.passes.directives.bounds import smaller_counts
 from reducer.passes.directives.dropping import on_one_thread

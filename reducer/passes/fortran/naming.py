@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import DECLARATIONS, declared_name
 from interestingness.source.directives.syntax import LIST_CLAUSES
 from interestingness.source.fortran.source import Source, Statement, Unit
+from interestingness.source.fortran.usage import DECLARATIONS, declared_name
 from reducer.engine.edit import Change
 from reducer.passes.directives.edits import without_items
 from reducer.passes.fortran.editing import (

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Iterator
 
-from interestingness.source.directives.program import Effect
 from interestingness.source.fortran.source import Source, source_of
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.engine.size import size
 from reducer.passes.chunks import chunks
@@ -12,7 +12,7 @@ from reducer.passes.fortran import extraction, layout, naming
 from reducer.passes.fortran.editing import Changes, delete, fortran_pass, insert_before
 from reducer.passes.fortran.flow import inputs_of, is_check, is_local
 from reducer.passes.fortran.statements import keep_only
-from reducer.passes.fortran.tracing import MOST_STATEMENTS, Step, device_statements, trace
+from reducer.passes.fortran.tracing import MOST_STATEMENTS, TracedStep, device_statements, trace
 
 _WORTH_A_RUN = 100
 """Tokens; the other passes deal faster with less."""
@@ -20,7 +20,7 @@ _SLICE_LENGTHS = (8, 3)
 _MOST_SLICES = 100
 
 
-def _steps(source: Source, subject: Subject) -> list[Step]:
+def _steps(source: Source, subject: Subject) -> list[TracedStep]:
     """None until the parallel loops are gone, since any of their iterations may be the one that fails."""
     if not subject.runs or size(source.case) < _WORTH_A_RUN or any(c.loop for c in source.constructs):
         return []

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from interestingness.source import tree
 from interestingness.source.directives.forms import is_fixed, logical_lines
-from interestingness.source.directives.fortran_program import child_of, header_of
 from interestingness.source.fortran.source import Source
+from interestingness.source.fortran.usage import child_of, header_of
 from reducer.engine.edit import Change, Edit, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.fortran import layout

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from interestingness.source.directives.program import Effect
 from interestingness.source.fortran.source import Block, Source, Statement
 from interestingness.source.fortran.types import type_of, type_of_name
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.fortran import naming

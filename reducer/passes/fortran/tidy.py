@@ -6,10 +6,10 @@ from collections.abc import Callable
 from interestingness.core.case import Case
 from interestingness.source import tree
 from interestingness.source.directives.forms import is_fixed
-from interestingness.source.directives.fortran_program import child_of, header_of
-from interestingness.source.directives.program import Effect
 from interestingness.source.fortran.source import Source, source_of
 from interestingness.source.fortran.types import INTEGER, declaration_of, implicit_type
+from interestingness.source.fortran.usage import child_of, header_of
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Change, apply
 from reducer.passes.fortran import flow, layout, naming
 from reducer.passes.fortran.editing import disjoint, name_at

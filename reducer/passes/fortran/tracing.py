@@ -54,26 +54,26 @@ end subroutine
 
 
 @dataclass(frozen=True)
-class Value:
+class TracedValue:
     node: Node
     type: Type
     number: int | float
 
 
 @dataclass(eq=False)
-class Step:
+class TracedStep:
     """One execution of an assignment."""
 
     statement: Statement
-    result: Value
-    operands: list[Value] | None
+    result: TracedValue
+    operands: list[TracedValue] | None
     """Its variables and array elements; None if it calls a procedure or is otherwise more than a formula."""
 
 
 @dataclass
-class Trace:
+class HostTrace:
     never_ran: list[Block] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[TracedStep] = field(default_factory=list)
     """Of the device's code; empty if there were too many."""
 
 
@@ -92,7 +92,7 @@ def device_statements(source: Source) -> list[Statement]:
 
 
 @functools.lru_cache(maxsize=2)
-def trace(source: Source, observe: Callable[[str], str | None]) -> Trace:
+def trace(source: Source, observe: Callable[[str], str | None]) -> HostTrace:
     blocks = [block for block in source.blocks() if block.actions and _takes_probes(source, block)]
     statements = device_statements(source)
     followed = statements if len(statements) <= MOST_STATEMENTS else []
@@ -102,13 +102,13 @@ def trace(source: Source, observe: Callable[[str], str | None]) -> Trace:
         for site, seen in _REPORT.findall(observe(_probed(source, blocks, sites)) or "")
     ]
     if not reports:
-        return Trace()
+        return HostTrace()
     ran = {site for site, _ in reports}
     values = [
         (sites[site - len(blocks)], seen) for site, seen in reports if 0 <= site - len(blocks) < len(sites)
     ]
     steps = list(_steps(values)) if len(values) <= _MOST_VALUES else []
-    return Trace([block for index, block in enumerate(blocks) if index not in ran], steps)
+    return HostTrace([block for index, block in enumerate(blocks) if index not in ran], steps)
 
 
 def _takes_probes(source: Source, block: Block) -> bool:
@@ -182,13 +182,13 @@ def _probed(source: Source, blocks: list[Block], sites: list[_Site]) -> str:
     return layout.lay_out(source.case, apply(source.code, disjoint(changes)) + probe)
 
 
-def _steps(values: list[tuple[_Site, int]]) -> Iterator[Step]:
-    operands: list[Value] = []
+def _steps(values: list[tuple[_Site, int]]) -> Iterator[TracedStep]:
+    operands: list[TracedValue] = []
     for site, bits in values:
         number = bits if site.type.category == "integer" else struct.unpack("d", struct.pack("q", bits))[0]
-        value = Value(site.node, site.type, number)
+        value = TracedValue(site.node, site.type, number)
         if site.is_result:
-            yield Step(site.statement, value, operands if site.is_formula else None)
+            yield TracedStep(site.statement, value, operands if site.is_formula else None)
             operands = []
         else:
             operands.append(value)

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator
 from tree_sitter import Node
 
 from interestingness.source import tree
-from interestingness.source.directives.fortran_program import child_of
 from interestingness.source.fortran.source import Source, Statement, Unit
 from interestingness.source.fortran.types import type_of
+from interestingness.source.fortran.usage import child_of
 from reducer.engine.edit import Change, Subject
 from reducer.passes.chunks import chunks
 from reducer.passes.fortran import naming

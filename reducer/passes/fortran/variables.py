@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from tree_sitter import Node
 
-from interestingness.source.directives.fortran_program import child_of
-from interestingness.source.directives.program import Effect
 from interestingness.source.directives.syntax import LIST_CLAUSES, MAPPING_CLAUSES
 from interestingness.source.fortran.source import Block, Source, Statement, Unit
 from interestingness.source.fortran.types import declaration_of, is_plain, type_of, type_of_name
+from interestingness.source.fortran.usage import child_of
+from interestingness.source.usage import Effect
 from reducer.engine.edit import Change, Subject
 from reducer.passes.directives.edits import adds_misuse
 from reducer.passes.fortran import naming
