@@ -155,7 +155,7 @@ class Evidence:
         return self.once(("run", level), lambda: self.rerun(level))
 
     def rerun(self, level: int, rewrite: Rewrite | None = None, limits: Limits | None = None) -> Outcome:
-        """A new run on the GPU.  Unless hangs are expected, one is tried again: alone, and for twice as long."""
+        """A new run on the GPU.  A hang that is not expected is tried again: alone, for twice as long."""
         gpu, limits = self.lab.gpu, limits or self.limits
         assert gpu, "only a GPU runs at a level"
         for alone in (False,) if limits.expects_hangs else (False, True):

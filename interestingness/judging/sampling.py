@@ -122,8 +122,7 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     if overran and needed > limits.run:
         limits = replace(limits, run=needed)
         outcomes = run_all(limits)
-    if not evidence.build.executable and any(outcome.ending is Ending.FAULT for outcome in outcomes):
-        # A stack that overflows is no bug: `nvptx-none-run` would have given a larger one.
+    if _may_lack_stack(evidence, outcomes):
         deep = run_all(replace(limits, deep_stack=True))
         if deep != outcomes:
             limits, outcomes = replace(limits, deep_stack=True), deep
@@ -131,3 +130,12 @@ def _run_first(evidence: Evidence) -> tuple[Limits, list[Outcome]]:
     hangs = any(outcome.ending is Ending.HANG for outcome in outcomes)
     run = measure(outcomes, _LEAST_RUN_OF_A_HANG if hangs else _LEAST_RUN)
     return replace(limits, run=run, jit=jit, expects_hangs=hangs), outcomes
+
+
+def _may_lack_stack(evidence: Evidence, outcomes: list[Outcome]) -> bool:
+    """A stack that overflows is no bug.  The driver reports that as a fault, or just as it does a trap."""
+    # Unoptimised code needs the most stack.
+    if outcomes[0].ending in (Ending.FAULT, Ending.ABORT) and outcomes[-1].ending is Ending.EXIT:
+        return True
+    # `nvptx-none-run` would have given a plain program more.
+    return not evidence.build.executable and any(outcome.ending is Ending.FAULT for outcome in outcomes)

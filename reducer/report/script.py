@@ -27,6 +27,8 @@ from reducer.result import Reproducer, Result
 
 _PATIENCE = 120
 _PROGRAM = "a.out"
+_DEEP_STACK = 16 << 10
+"""Bytes for each thread.  libgomp takes this setting since GCC 15."""
 
 
 @dataclass
@@ -136,6 +138,8 @@ def _plan_source(part: Part, reproducer: Reproducer, lab: Lab) -> None:
     case = reproducer.case
     part.offloads = case.model is not Model.PLAIN
     part.settings = [f"{quote_for_shell(name)}={quote_for_shell(value)}" for name, value in case.environment]
+    if part.offloads and reproducer.bug.limits.deep_stack:
+        part.settings.insert(0, f"GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE={_DEEP_STACK}")
     commands = recipe.list_commands(case, lab.compiler, _PROGRAM)
     if stage_of(reproducer.bug) is Stage.JIT and part.offloads:
         commands[-1].append("-save-temps")

@@ -49,6 +49,8 @@ class ObedientMachine:
         return 0
 
     def launch(self, *_):
+        if "recursive" in self.image and not self.driver.has_deep_stack:
+            raise Stopped(Ending.ABORT)
         if "trap" in self.image:
             time.sleep(2.5)
             raise Stopped(Ending.ABORT)
@@ -69,6 +71,10 @@ class Obedient(SoundJit):
     cards: ClassVar = [Card(0, "Old", "sm_61"), Card(1, "New", "sm_90"), Card(2, "Old", "sm_61")]
     machine = ObedientMachine
     is_busy = False
+
+    def session(self, deep_stack):
+        self.has_deep_stack = deep_stack
+        return super().session(deep_stack)
 
     def is_running_a_kernel(self):
         return self.is_busy
@@ -125,6 +131,12 @@ def test_a_kernel_that_is_at_work_past_its_limit_gets_no_grace(gpu):
 def test_a_loop_that_only_the_optimiser_drops_is_no_hang(gpu, monkeypatch):
     monkeypatch.setattr("interestingness.judging.sampling._LEAST_RUN", 0.05)
     case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nlong at -O0", Language.PTX)
+    with Evidence(case, Lab(gpu=gpu)) as evidence:
+        assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}
+
+
+def test_a_stack_that_overflows_only_at_o0_is_no_difference(gpu):
+    case = Case("k.ptx", "// launch: k<<<1, 1>>>()\nquiet but recursive at -O0", Language.PTX)
     with Evidence(case, Lab(gpu=gpu)) as evidence:
         assert {outcome.ending for outcome in sample(evidence).outcomes} == {Ending.EXIT}
 

@@ -1,4 +1,4 @@
-"""Passes that use what a run on the host shows.  Such a run is dear, so each first asks if it can gain."""
+"""Passes that use what a run on the host shows.  Such a run is slow, so each first asks if it can gain."""
 
 import itertools
 from collections.abc import Iterator
