@@ -12,13 +12,13 @@ GRACE = 10
 # `sum` never comes back to the interpreter, so no signal handler can end it.
 STALL = "def stall(*_, **__): sum(range(10**15))\n"
 STALLING_PASS = f"""{STALL}
-from reducer import shrinking
+from reducer.pipeline import shrinking
 schedule_for = shrinking.schedule_for
 shrinking.schedule_for = lambda case: (*schedule_for(case), (stall,))
 """
 SLOW_TRIAGE = """
 import time
-from interestingness import verdict
+from interestingness.judging import verdict
 triage = verdict.triage
 verdict.triage = lambda *arguments: time.sleep(4.2) or triage(*arguments)
 """
@@ -63,7 +63,7 @@ def test_lifting_and_experiments_cannot_cost_the_source(sandbox):
 
 
 def test_a_tidier_that_never_ends_leaves_the_case_untidy(sandbox):
-    prelude = f"{STALL}from reducer import shrinking\nshrinking.tidiers_for = lambda case: (stall,)"
+    prelude = f"{STALL}from reducer.pipeline import shrinking\nshrinking.tidiers_for = lambda case: (stall,)"
     run(sandbox, sandbox.put("a.ptx"), *HAS_POPC, limit=3, prelude=prelude)
     assert "xor" not in (sandbox.output / "reduced.ptx").read_text()
     assert not read_result(sandbox)["complete"]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from interestingness.core.case import Case, Language
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.outline import Outline
 from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LITERALS, Node, statements, unwrapped, wrapped
@@ -201,7 +201,7 @@ class _Search:
 
     def _require_variable(self, name: Node, truth: bool) -> None:
         symbol = self.program.symbol[name]
-        if symbol.kind is Kind.PARAMETER:
+        if symbol.kind is SymbolKind.PARAMETER:
             for arguments in self._list_arguments(name):
                 self._require(arguments[symbol.name], truth)
             return
@@ -244,7 +244,7 @@ class _Search:
         if check := self._make_check(pair, sides, {}):
             return [check]
         symbols = [self.program.symbol.get(side) for side in sides]
-        if not all(symbol and symbol.kind is Kind.PARAMETER for symbol in symbols):
+        if not all(symbol and symbol.kind is SymbolKind.PARAMETER for symbol in symbols):
             return []
         types = {self.program[one.declarations[0].holder.child("type")] for one in symbols if one}
         if len(types) > 1 or pair.comparison.operator not in ("==", "!="):
@@ -297,13 +297,18 @@ class _Search:
             return False
         if not symbol.function:
             self.wanted.add(symbol.name)
-        if symbol.kind is Kind.TYPEDEF or not symbol.declarations:
-            return symbol.kind is Kind.TYPEDEF or bool(_STANDARD_CONSTANT.fullmatch(symbol.name))
+        if symbol.kind is SymbolKind.TYPEDEF or not symbol.declarations:
+            return symbol.kind is SymbolKind.TYPEDEF or bool(_STANDARD_CONSTANT.fullmatch(symbol.name))
         if symbol.declarations[0].holder.type == "enumerator":
             return True
         writes = self._list_writes(symbol)
         value = symbol.declarations[-1].value
-        if symbol.kind is not Kind.VARIABLE or value is None or len(writes) != 1 or value.contains(name):
+        if (
+            symbol.kind is not SymbolKind.VARIABLE
+            or value is None
+            or len(writes) != 1
+            or value.contains(name)
+        ):
             return False
         is_passed = any(use.parent.type == "argument_list" for use in symbol.uses)
         is_const = self.program.has_specifier(symbol.declarations[-1].holder, "const", "constexpr")

@@ -2,7 +2,7 @@
 
 import re
 
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, remembered
 from interestingness.source.c.syntax import Node, unwrapped, wrapped
 from interestingness.source.c.types import type_of
@@ -116,7 +116,7 @@ def _writes_outside(program: Program, write: Node) -> bool:
 def is_automatic(program: Program, symbol: Symbol) -> bool:
     return (
         symbol.function is not None
-        and symbol.kind in (Kind.VARIABLE, Kind.PARAMETER)
+        and symbol.kind in (SymbolKind.VARIABLE, SymbolKind.PARAMETER)
         and not program.has_specifier(symbol.declarations[0].holder, "static")
     )
 

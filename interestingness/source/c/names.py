@@ -17,7 +17,7 @@ _UNPARSED = re.compile(r"va_arg\s*\([^,;]*,([^;)]*)|__builtin_offsetof\s*\(([^;)
 """Types as arguments, and addresses of labels."""
 
 
-class Kind(Enum):
+class SymbolKind(Enum):
     VARIABLE = auto()
     PARAMETER = auto()
     FUNCTION = auto()
@@ -44,7 +44,7 @@ class Declared(NamedTuple):
 @dataclass(eq=False)
 class Symbol:
     name: str
-    kind: Kind = Kind.OTHER
+    kind: SymbolKind = SymbolKind.OTHER
     function: Node | None = None
     """The definition to which it is local."""
     declarations: list[Declared] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Symbol:
     def definition(self) -> Node | None:
         """Of a function that has exactly one."""
         found = [one.holder for one in self.declarations if one.holder.type == "function_definition"]
-        return found[0] if len(found) == 1 and self.kind is Kind.FUNCTION else None
+        return found[0] if len(found) == 1 and self.kind is SymbolKind.FUNCTION else None
 
 
 def resolve(syntax: Syntax, is_cxx: bool) -> dict[Node, Symbol]:
@@ -88,7 +88,7 @@ def resolve(syntax: Syntax, is_cxx: bool) -> dict[Node, Symbol]:
                 table[key] = Symbol(name, function=owner, is_pinned=name in pinned)
             found[node] = symbol = table[key]
             if declared:
-                symbol.kind = Kind.OTHER if symbol.declarations and symbol.kind is not kind else kind
+                symbol.kind = SymbolKind.OTHER if symbol.declarations and symbol.kind is not kind else kind
                 symbol.declarations.append(declared)
             else:
                 symbol.uses.append(node)
@@ -117,38 +117,38 @@ def parameters_of(declarator: Node) -> Node | None:
     return found
 
 
-def _declared(name: Node) -> tuple[Kind, Declared | None]:
+def _declared(name: Node) -> tuple[SymbolKind, Declared | None]:
     parent = name.parent
     if parent.type in TAGGED and name.field == "name":
         is_forward = parent.parent.type == "declaration" and not parent.parent.all("declarator")
-        return Kind.TAG, Declared(name, name, parent) if parent.child("body") or is_forward else None
+        return SymbolKind.TAG, Declared(name, name, parent) if parent.child("body") or is_forward else None
     if parent.type == "labeled_statement":
-        return Kind.LABEL, Declared(name, name, parent)
+        return SymbolKind.LABEL, Declared(name, name, parent)
     if parent.type == "alias_declaration" and name.field == "name":
-        return Kind.TYPEDEF, Declared(name, name, parent)
+        return SymbolKind.TYPEDEF, Declared(name, name, parent)
     if parent.type == "type_parameter_declaration" or (parent.type == "enumerator" and name.field == "name"):
-        return Kind.OTHER, Declared(name, name, parent)
+        return SymbolKind.OTHER, Declared(name, name, parent)
     node = name
     while node.parent.type.endswith("_declarator") and node.field in ("declarator", None):
         node = node.parent
     if node.field != "declarator":
-        return Kind.OTHER, None
+        return SymbolKind.OTHER, None
     declared = Declared(name, node, node.parent)
     return _kind(declared), declared
 
 
-def _kind(declared: Declared) -> Kind:
+def _kind(declared: Declared) -> SymbolKind:
     holder = declared.holder
     if holder.type == "type_definition":
-        return Kind.TYPEDEF
+        return SymbolKind.TYPEDEF
     if holder.type in PARAMETERS:
-        return Kind.PARAMETER if _is_of_definition(holder.parent) else Kind.OTHER
+        return SymbolKind.PARAMETER if _is_of_definition(holder.parent) else SymbolKind.OTHER
     if shape_of(declared).startswith("("):
-        return Kind.FUNCTION
+        return SymbolKind.FUNCTION
     if holder.type == "field_declaration":
-        return Kind.FIELD
+        return SymbolKind.FIELD
     is_simple = holder.parent.type != "function_definition" and declared.name.parent.type[:10] != "structured"
-    return Kind.VARIABLE if holder.type == "declaration" and is_simple else Kind.OTHER
+    return SymbolKind.VARIABLE if holder.type == "declaration" and is_simple else SymbolKind.OTHER
 
 
 def _is_of_definition(parameters: Node) -> bool:
@@ -158,9 +158,9 @@ def _is_of_definition(parameters: Node) -> bool:
     return node.type == "function_definition" and parameters_of(node) is parameters
 
 
-def _is_shared(kind: Kind, declared: Declared, code: str) -> bool:
-    is_extern = kind is Kind.VARIABLE and code.startswith("extern", declared.holder.start)
-    return kind in (Kind.FUNCTION, Kind.TAG, Kind.FIELD) or is_extern
+def _is_shared(kind: SymbolKind, declared: Declared, code: str) -> bool:
+    is_extern = kind is SymbolKind.VARIABLE and code.startswith("extern", declared.holder.start)
+    return kind in (SymbolKind.FUNCTION, SymbolKind.TAG, SymbolKind.FIELD) or is_extern
 
 
 def _prefix(name: Node, is_cxx: bool) -> str:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from interestingness.core.case import Language
 from interestingness.source.c import syntax
-from interestingness.source.c.names import Declared, Kind, Symbol, parameters_of, resolve
+from interestingness.source.c.names import Declared, Symbol, SymbolKind, parameters_of, resolve
 from interestingness.source.c.syntax import Node
 
 Key = TypeVar("Key", bound=Hashable)
@@ -47,7 +47,7 @@ class Program:
     def names_in(self, node: Node) -> list[Node]:
         return self._names[bisect_left(self._starts, node.start) : bisect_left(self._starts, node.end)]
 
-    def declared(self, *kinds: Kind) -> Iterator[tuple[Symbol, Declared]]:
+    def declared(self, *kinds: SymbolKind) -> Iterator[tuple[Symbol, Declared]]:
         """The symbols of those kinds that are declared once, and named only where we can see it."""
         for symbol in self.symbols:
             if symbol.kind in kinds and len(symbol.declarations) == 1 and not symbol.is_pinned:

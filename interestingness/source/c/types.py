@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from interestingness.source.c.names import Declared, Kind, shape_of
+from interestingness.source.c.names import Declared, SymbolKind, shape_of
 from interestingness.source.c.program import Program, remembered
 from interestingness.source.c.syntax import LITERALS, RECORDS, Node, unwrapped
 
@@ -64,7 +64,7 @@ def specified_type(program: Program, specifier: Node | None) -> Type:
         return INTEGER
     symbol = program.symbol.get(specifier.child("name") or specifier)
     for declared in symbol.declarations if symbol else ():
-        if symbol and symbol.kind is Kind.TYPEDEF and declared.holder.end <= specifier.start:
+        if symbol and symbol.kind is SymbolKind.TYPEDEF and declared.holder.end <= specifier.start:
             return declared_type(program, declared)
         if declared.holder.type in RECORDS and (body := declared.holder.child("body")):
             return Type(body)
@@ -116,7 +116,7 @@ def _infer(program: Program, node: Node, depth: int) -> Type:
             return _field_type(program, node, of("argument"))
         case "call_expression":
             callee = program.callee(node)
-            if callee and callee.kind is Kind.FUNCTION:
+            if callee and callee.kind is SymbolKind.FUNCTION:
                 return declared_type(program, callee.declarations[-1]).inner
             return INTEGER if callee and _INTEGER_BUILTIN.fullmatch(callee.name) else UNKNOWN
         case "conditional_expression":

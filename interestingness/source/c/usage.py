@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from interestingness.core.case import Case
 from interestingness.source.c.effects import WRITES, target_of
 from interestingness.source.c.excerpt import excerpt
-from interestingness.source.c.names import Declared, Kind, Symbol
+from interestingness.source.c.names import Declared, Symbol, SymbolKind
 from interestingness.source.c.program import Program, arguments_of
 from interestingness.source.c.syntax import Node, is_statement, unwrapped
 from interestingness.source.c.types import declared_type, type_of
@@ -49,13 +49,13 @@ class CUsage(Usage):
         self._locals: dict[str, list[tuple[int, int, Symbol]]] = {}
         """Where the scope of each begins and ends, in source order."""
         for symbol in self.program.symbols:
-            if symbol.kind not in (Kind.VARIABLE, Kind.PARAMETER):
+            if symbol.kind not in (SymbolKind.VARIABLE, SymbolKind.PARAMETER):
                 continue
             declared = symbol.declarations[0]
             if symbol.function is None:
                 self._globals[symbol.name] = symbol
             else:
-                scope = declared.holder.parent if symbol.kind is Kind.VARIABLE else symbol.function
+                scope = declared.holder.parent if symbol.kind is SymbolKind.VARIABLE else symbol.function
                 self._locals.setdefault(symbol.name, []).append((declared.name.start, scope.end, symbol))
         self._variables: dict[Symbol, Variable] = {}
         self._access_of: dict[Node, Access | None] = {}
@@ -92,7 +92,7 @@ class CUsage(Usage):
             declared = symbol.declarations[0 if symbol.function else -1]
             marks = declared_type(self.program, declared).shape
             shape = {"[": Shape.ARRAY, "*": Shape.POINTER}.get(marks.lstrip("&")[:1], Shape.SCALAR)
-            if marks.startswith("[") and symbol.kind is Kind.PARAMETER:
+            if marks.startswith("[") and symbol.kind is SymbolKind.PARAMETER:
                 shape = Shape.POINTER
             self._variables[symbol] = Variable(declared.name.start, shape, "&" not in marks)
         return self._variables[symbol]
@@ -178,9 +178,9 @@ class CUsage(Usage):
     def _callee(self, call: Node) -> Node | None:
         """Of overloaded functions, we cannot tell which."""
         symbol = self.program.callee(call)
-        if symbol is None or symbol.kind not in (Kind.FUNCTION, Kind.OTHER):
+        if symbol is None or symbol.kind not in (SymbolKind.FUNCTION, SymbolKind.OTHER):
             return None
-        return symbol.definition if symbol.kind is Kind.FUNCTION else self.routines.get(symbol.name)
+        return symbol.definition if symbol.kind is SymbolKind.FUNCTION else self.routines.get(symbol.name)
 
     def target_of(self, access: Access) -> Expression:
         return self.translate(self._climb(self.node_at(access.position), False)[0])

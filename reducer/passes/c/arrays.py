@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from interestingness.source.c.names import Declared, Kind, Symbol
+from interestingness.source.c.names import Declared, Symbol, SymbolKind
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import Node, wrapped
 from reducer.passes.c.editing.draft import Pieces, Plan
@@ -12,7 +12,8 @@ from reducer.passes.chunks import chunks
 def make_scalars(program: Program) -> Iterator[Plan]:
     """An array that is only ever indexed loses a dimension, and keeps its first element."""
     found = (
-        _without_dimension(program, *variable) for variable in program.declared(Kind.VARIABLE, Kind.FIELD)
+        _without_dimension(program, *variable)
+        for variable in program.declared(SymbolKind.VARIABLE, SymbolKind.FIELD)
     )
     for run in chunks([plan for plan in found if plan]):
         yield {node: pieces for plan in run for node, pieces in plan.items()}

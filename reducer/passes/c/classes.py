@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import RECORDS, Node
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
@@ -10,8 +10,8 @@ from reducer.passes.c.editing.draft import Pieces, Plan, deletion
 
 def specialise_templates(program: Program) -> Iterator[Plan]:
     """A template becomes its first instance."""
-    for symbol, declared in program.declared(Kind.FUNCTION, Kind.TAG, Kind.TYPEDEF):
-        unit = declared.holder.parent if symbol.kind is Kind.TAG else declared.holder
+    for symbol, declared in program.declared(SymbolKind.FUNCTION, SymbolKind.TAG, SymbolKind.TYPEDEF):
+        unit = declared.holder.parent if symbol.kind is SymbolKind.TAG else declared.holder
         template = unit.parent
         parameters = template.child("parameters")
         if template.type != "template_declaration" or not parameters:

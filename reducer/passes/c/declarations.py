@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from interestingness.source.c.effects import is_automatic
-from interestingness.source.c.names import Kind
+from interestingness.source.c.names import SymbolKind
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import RECORDS, Node
 from interestingness.source.c.types import UNKNOWN, Type, declared_type, specified_type
@@ -49,7 +49,7 @@ def delete_initialisers(program: Program) -> Iterator[Plan]:
     """Statics start as zero anyway.  A list loses its elements from the end."""
     statics = [
         declared.declarator
-        for symbol, declared in program.declared(Kind.VARIABLE)
+        for symbol, declared in program.declared(SymbolKind.VARIABLE)
         if declared.value
         and not is_automatic(program, symbol)
         and not (program.is_cxx and program.has_specifier(declared.holder, "const", "constexpr"))
@@ -65,7 +65,9 @@ def delete_initialisers(program: Program) -> Iterator[Plan]:
 
 def delete_fields(program: Program) -> Iterator[Plan]:
     """A field, with its uses and its place in initialisers."""
-    fields = [symbol for symbol in program.symbols if symbol.kind is Kind.FIELD and not symbol.is_pinned]
+    fields = [
+        symbol for symbol in program.symbols if symbol.kind is SymbolKind.FIELD and not symbol.is_pinned
+    ]
     lists = (
         [(node, _initialised(program, node)) for node in program.nodes("initializer_list")] if fields else []
     )
@@ -80,7 +82,7 @@ def delete_fields(program: Program) -> Iterator[Plan]:
 
 def fold_records(program: Program) -> Iterator[Plan]:
     """Define a structure where it is first used."""
-    for symbol, declared in program.declared(Kind.TAG):
+    for symbol, declared in program.declared(SymbolKind.TAG):
         record = declared.holder
         uses = [use for use in symbol.uses if not record.contains(use)]
         if record.type not in RECORDS or record.parent.type != "declaration" or not uses or program.is_cxx:

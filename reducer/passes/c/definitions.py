@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from interestingness.source.c.effects import is_pure, signals
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, remembered
 from interestingness.source.c.syntax import Node, is_listed, is_statement, with_template, wrapped
 from interestingness.source.c.types import type_of
@@ -76,7 +76,7 @@ def delete_variables(program: Program) -> Iterator[Plan]:
     variables = [
         symbol
         for symbol in program.symbols
-        if symbol.kind is Kind.VARIABLE
+        if symbol.kind is SymbolKind.VARIABLE
         and symbol.uses
         and not symbol.is_pinned
         and not (symbol.function and type_of(program, symbol.uses[0]).is_number)
@@ -102,7 +102,7 @@ def delete_unused_locals(program: Program) -> Iterator[Plan]:
     """A few at a time, for when the bug needs one of the things that `sweep` removes."""
     unused = [
         declared.declarator
-        for symbol, declared in program.declared(Kind.VARIABLE, Kind.TYPEDEF)
+        for symbol, declared in program.declared(SymbolKind.VARIABLE, SymbolKind.TYPEDEF)
         if symbol.function and not symbol.uses
     ]
     for run in chunks(unused):
@@ -204,4 +204,4 @@ def _callers(program: Program, function: Symbol) -> set[Symbol]:
 @remembered
 def _callees(program: Program, function: Symbol) -> set[Symbol]:
     names = (name for declared in function.declarations for name in program.names_in(declared.holder))
-    return {symbol for symbol in map(program.symbol.__getitem__, names) if symbol.kind is Kind.FUNCTION}
+    return {symbol for symbol in map(program.symbol.__getitem__, names) if symbol.kind is SymbolKind.FUNCTION}

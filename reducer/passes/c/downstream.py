@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from interestingness.source.c.effects import PRINTS, calls_to, is_pure_function, target_of, write_to
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LISTS, Node, is_statement, statements
 from interestingness.source.c.types import INTEGER, declared_type, type_of
@@ -49,7 +49,7 @@ def check_globals(program: Program) -> Iterator[Plan]:
     if not sinks:
         return
     sink = sinks[-1]
-    for symbol, declared in program.declared(Kind.VARIABLE):
+    for symbol, declared in program.declared(SymbolKind.VARIABLE):
         is_written = not symbol.function and any(write_to(program, use) for use in symbol.uses)
         if is_written and declared_type(program, declared) == INTEGER and declared.name.start < sink.start:
             yield substitution(sink, symbol)
@@ -94,7 +94,7 @@ def _stores(program: Program, function: Node, last: Node) -> Iterator[tuple[Node
         symbol = program.symbol.get(target) if target else None
         if symbol and symbol.declarations and type_of(program, target).is_number:
             holder = symbol.declarations[0].holder
-            if symbol.kind is Kind.PARAMETER or not symbol.function or holder.parent is last.parent:
+            if symbol.kind is SymbolKind.PARAMETER or not symbol.function or holder.parent is last.parent:
                 yield node if is_store else node.parent, symbol
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from interestingness.source.c.effects import is_pure, write_to
-from interestingness.source.c.names import Kind, Symbol, parameters_of
+from interestingness.source.c.names import Symbol, SymbolKind, parameters_of
 from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LOOPS, Node, is_statement, with_template, wrapped
 from interestingness.source.c.types import VOID, result_type, type_of
@@ -51,7 +51,7 @@ def _inlinings(program: Program, function: Node, call: Node) -> Iterator[Plan]:
 
 def delete_parameters(program: Program) -> Iterator[Plan]:
     """One that is unused, or that is always given the same constant, which takes its place."""
-    for symbol, declared in program.declared(Kind.PARAMETER):
+    for symbol, declared in program.declared(SymbolKind.PARAMETER):
         function = program.functions.get(symbol.function) if symbol.function else None
         lists = parameter_lists(program, function) if function else None
         if (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from interestingness.source.c.effects import write_to
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import Node
 from reducer.passes.c.editing.draft import Pieces, Plan
@@ -39,7 +39,7 @@ def join_declarations(program: Program) -> Iterator[Plan]:
 
 def join_initialisers(program: Program) -> Iterator[Plan]:
     """`int a; a = 1;` becomes `int a = 1;`."""
-    for symbol, declared in program.declared(Kind.VARIABLE):
+    for symbol, declared in program.declared(SymbolKind.VARIABLE):
         holder, declarator = declared.holder, declared.declarator
         write = write_to(program, symbol.uses[0]) if symbol.uses and not declared.value else None
         if (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, arguments_of
 from interestingness.source.c.syntax import Node
 from reducer.engine.edit import Change, Edit, Subject
@@ -40,7 +40,7 @@ def use_builtins(subject: Subject) -> Iterator[Edit]:
     program = analyse(subject)
     plan: dict[Node, Pieces] = {}
     for symbol in program.symbols:
-        is_prototype = symbol.kind is Kind.FUNCTION and all(
+        is_prototype = symbol.kind is SymbolKind.FUNCTION and all(
             one.holder.type == "declaration" for one in symbol.declarations
         )
         if is_prototype and not symbol.is_pinned and _BUILT_IN.fullmatch(symbol.name):

@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterator
 from itertools import chain, count
 
 from interestingness.core.case import Case
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import Node
 from reducer.engine.edit import Change, apply
 from reducer.passes.c.layout import lay_out
 
-_LETTERS = {Kind.FUNCTION: "fgh", Kind.TAG: "SRU", Kind.TYPEDEF: "TVW", Kind.FIELD: "xyzw", Kind.LABEL: "L"}
+_LETTERS = {
+    SymbolKind.FUNCTION: "fgh",
+    SymbolKind.TAG: "SRU",
+    SymbolKind.TYPEDEF: "TVW",
+    SymbolKind.FIELD: "xyzw",
+    SymbolKind.LABEL: "L",
+}
 _COUNTERS, _VARIABLES = "ijk", "abcdepqrstuvw"
 
 
@@ -62,10 +68,10 @@ def _names(symbol: Symbol) -> list[Node]:
 
 
 def _is_ours(program: Program, symbol: Symbol) -> bool:
-    if symbol.is_pinned or symbol.kind is Kind.OTHER or symbol.name == "main":
+    if symbol.is_pinned or symbol.kind is SymbolKind.OTHER or symbol.name == "main":
         return False
     holders = [declared.holder for declared in symbol.declarations]
-    if symbol.kind is Kind.FUNCTION:
+    if symbol.kind is SymbolKind.FUNCTION:
         return any(holder.type == "function_definition" for holder in holders)
     return not all(program.has_specifier(holder, "extern") for holder in holders)
 

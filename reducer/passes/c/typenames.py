@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from interestingness.source.c.names import Kind, shape_of
+from interestingness.source.c.names import SymbolKind, shape_of
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import TAGGED, Node
 from reducer.passes.c.editing.draft import Pieces, Plan, deletion
@@ -13,7 +13,7 @@ from reducer.passes.chunks import chunks
 
 def inline_typedefs(program: Program) -> Iterator[Plan]:
     plans = []
-    for symbol, declared in program.declared(Kind.TYPEDEF):
+    for symbol, declared in program.declared(SymbolKind.TYPEDEF):
         specifier = declared.holder.child("type")
         if (
             not specifier

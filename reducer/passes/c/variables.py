@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from interestingness.source.c.effects import escapes, is_pure, write_to
-from interestingness.source.c.names import Kind, Symbol, shape_of
+from interestingness.source.c.names import Symbol, SymbolKind, shape_of
 from interestingness.source.c.program import Program
 from interestingness.source.c.syntax import LOOPS, Node, is_listed, statements, wrapped
 from interestingness.source.c.types import type_of
@@ -35,7 +35,7 @@ def inline_variables(program: Program) -> Iterator[Plan]:
 
 def inline_records(program: Program) -> Iterator[Plan]:
     """A structure that is initialised and used once becomes a compound literal."""
-    for symbol, declared in program.declared(Kind.VARIABLE):
+    for symbol, declared in program.declared(SymbolKind.VARIABLE):
         value, specifier = declared.value, declared.holder.child("type")
         if value and specifier and value.type == "initializer_list" and len(symbol.uses) == 1:
             use = symbol.uses[0]
@@ -45,7 +45,7 @@ def inline_records(program: Program) -> Iterator[Plan]:
 
 def inline_constants(program: Program) -> Iterator[Plan]:
     """A global that is never written becomes its first value."""
-    for symbol, declared in program.declared(Kind.VARIABLE):
+    for symbol, declared in program.declared(SymbolKind.VARIABLE):
         value = declared.value
         is_fixed = (
             not symbol.function and symbol.uses and not any(write_to(program, use) for use in symbol.uses)
@@ -60,7 +60,7 @@ def merge_variables(program: Program) -> Iterator[Plan]:
     """Use an earlier variable of the same type in the place of a later one."""
     numbers = [
         symbol
-        for symbol, declared in program.declared(Kind.VARIABLE, Kind.PARAMETER)
+        for symbol, declared in program.declared(SymbolKind.VARIABLE, SymbolKind.PARAMETER)
         if symbol.uses and type_of(program, declared.name).is_number and not escapes(program, symbol)
     ]
     for index, symbol in enumerate(numbers):
@@ -82,7 +82,7 @@ def _controls_loop(use: Node) -> bool:
 
 def _is_own(program: Program, function: Node, symbol: Symbol) -> bool:
     """Whether only this function sees the scalar, and only by its name."""
-    if symbol.function or symbol.kind is not Kind.VARIABLE or not symbol.uses:
+    if symbol.function or symbol.kind is not SymbolKind.VARIABLE or not symbol.uses:
         return symbol in tracked(program, function)
     is_number = type_of(program, symbol.uses[0]).is_number
     return (
@@ -157,7 +157,7 @@ def _must_stay(program: Program, read: Node) -> bool:
 
 def _can_stand_for(program: Program, other: Symbol, symbol: Symbol) -> bool:
     first, second = other.declarations[0], symbol.declarations[0]
-    scope = other.function if other.kind is Kind.PARAMETER else first.holder.parent
+    scope = other.function if other.kind is SymbolKind.PARAMETER else first.holder.parent
     is_in_scope = (
         scope is not None and scope.contains(second.name) and not any(map(_controls_loop, other.uses))
     )

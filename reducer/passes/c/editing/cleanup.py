@@ -3,7 +3,7 @@
 import re
 
 from interestingness.source.c.effects import is_pure, target_of, write_to
-from interestingness.source.c.names import Declared, Kind, Symbol, parameters_of
+from interestingness.source.c.names import Declared, Symbol, SymbolKind, parameters_of
 from interestingness.source.c.program import Program, arguments_of, remembered
 from interestingness.source.c.syntax import TAGGED, UNCERTAIN, Node, is_listed, with_template
 from interestingness.source.c.types import UNKNOWN, declared_type
@@ -115,7 +115,7 @@ def _drop_dead_code(draft: Draft, function: Node, thoroughly: bool) -> None:
 @remembered
 def _users(program: Program, symbol: Symbol) -> set[Node]:
     """The functions in which more may be dead once the symbol has gone."""
-    if symbol.kind is Kind.PARAMETER and symbol.function in program.functions:
+    if symbol.kind is SymbolKind.PARAMETER and symbol.function in program.functions:
         return {symbol.function} | _users(program, program.functions[symbol.function])
     found = (symbol.function, *(use.enclosing("function_definition") for use in symbol.uses))
     return {function for function in found if function in program.functions}
@@ -124,7 +124,7 @@ def _users(program: Program, symbol: Symbol) -> set[Node]:
 @remembered
 def _real_uses(program: Program, symbol: Symbol) -> list[Node]:
     """Not in its own definition, in a list of variables of a clause, or in a statement that only sets it."""
-    own = [one.holder for one in symbol.declarations if symbol.kind in (Kind.FUNCTION, Kind.TAG)]
+    own = [one.holder for one in symbol.declarations if symbol.kind in (SymbolKind.FUNCTION, SymbolKind.TAG)]
     own += [statement for statement in _stores(program, symbol) if _is_droppable(program, statement)]
     inside = {name for node in own for name in program.names_in(node)}
     inside.update(program.names_in(store.children[-1])[0] for store in _stores(program, symbol))
@@ -134,7 +134,9 @@ def _real_uses(program: Program, symbol: Symbol) -> list[Node]:
 @remembered
 def _stores(program: Program, symbol: Symbol) -> list[Node]:
     """When nothing runs, a store to a global may be all that keeps the faulty code alive."""
-    if symbol.kind not in (Kind.VARIABLE, Kind.PARAMETER) or not (program.runs or symbol.function):
+    if symbol.kind not in (SymbolKind.VARIABLE, SymbolKind.PARAMETER) or not (
+        program.runs or symbol.function
+    ):
         return []
     declared = symbol.declarations[0]
     if program.has_specifier(declared.holder, "volatile") or "&" in declared_type(program, declared).shape:
@@ -191,13 +193,13 @@ def _drop_store(draft: Draft, store: Node) -> None:
 
 def _drop_declared(draft: Draft, symbol: Symbol, declared: Declared) -> None:
     holder = declared.holder
-    if symbol.kind is Kind.PARAMETER and symbol.function:
+    if symbol.kind is SymbolKind.PARAMETER and symbol.function:
         index = holder.parent.children.index(holder)
         for items in parameter_lists(draft.program, draft.program.functions[symbol.function]) or ():
             draft.replace(items[index])
-    elif symbol.kind is Kind.LABEL:
+    elif symbol.kind is SymbolKind.LABEL:
         draft.replace(holder, holder.children[-1])
-    elif symbol.kind is not Kind.TAG:
+    elif symbol.kind is not SymbolKind.TAG:
         drop_declarator(draft, declared)
     elif holder.parent.type != "type_descriptor":
         is_alone = all(map(draft.is_deleted, holder.parent.all("declarator")))
@@ -217,14 +219,14 @@ def _is_read_in(draft: Draft, store: Node, symbol: Symbol) -> bool:
 def _may_go(draft: Draft, symbol: Symbol) -> bool:
     program, declared = draft.program, symbol.declarations[-1]
     match symbol.kind:
-        case Kind.FUNCTION:
+        case SymbolKind.FUNCTION:
             return not _is_entry(program, symbol)
-        case Kind.PARAMETER:
+        case SymbolKind.PARAMETER:
             return _may_lose_parameter(draft, symbol.function, declared.holder)
-        case Kind.VARIABLE:
+        case SymbolKind.VARIABLE:
             is_object = program.is_cxx and declared_type(program, declared) == UNKNOWN and bool(symbol.uses)
             return is_object or declared.declarator in draft.plan or draft.is_pure(declared.value)
-    return symbol.kind in (Kind.TYPEDEF, Kind.TAG, Kind.LABEL)
+    return symbol.kind in (SymbolKind.TYPEDEF, SymbolKind.TAG, SymbolKind.LABEL)
 
 
 def _is_entry(program: Program, function: Symbol) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
 
 from interestingness.source.c.effects import is_automatic, signals, write_to
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, is_too_deep
 from interestingness.source.c.types import UNKNOWN, VOID, declared_type, result_type
 from reducer.engine.edit import Change, Edit, Pass, Subject
@@ -124,7 +124,11 @@ def _repair_flow(draft: Draft) -> bool:
 def _repair_aggregate(draft: Draft, symbol: Symbol) -> None:
     """A local array or structure that is still read, but no longer written, starts as zeros."""
     program = draft.program
-    if symbol.kind is not Kind.VARIABLE or not symbol.function or symbol.declarations[0].name in draft.gone:
+    if (
+        symbol.kind is not SymbolKind.VARIABLE
+        or not symbol.function
+        or symbol.declarations[0].name in draft.gone
+    ):
         return
     declared = symbol.declarations[0]
     if declared.value or declared.declarator in draft.plan or symbol in tracked(program, symbol.function):

@@ -6,7 +6,7 @@ One backward walk over the statements as a draft leaves them.  A set of live var
 from typing import NamedTuple
 
 from interestingness.source.c.effects import WRITES, escapes, is_automatic, stops, target_of
-from interestingness.source.c.names import Kind, Symbol
+from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.program import Program, is_too_deep, remembered
 from interestingness.source.c.syntax import LOOPS, Node, is_listed, is_statement, statements, unwrapped
 from interestingness.source.c.types import declared_type
@@ -171,7 +171,7 @@ class _Walker:
             else:
                 is_set = False
                 live |= self.reads(declarator) & ~bit
-            if live & bit and not is_set and symbol.kind is Kind.VARIABLE:
+            if live & bit and not is_set and symbol.kind is SymbolKind.VARIABLE:
                 self.unset[declarator] = symbol
             live &= ~bit
         return live

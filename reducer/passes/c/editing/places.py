@@ -1,7 +1,7 @@
 """Put an expression or some statements in the place of another, with the brackets that are needed."""
 
 from interestingness.source.c.effects import WRITES, target_of
-from interestingness.source.c.names import Kind
+from interestingness.source.c.names import SymbolKind
 from interestingness.source.c.program import Program, remembered
 from interestingness.source.c.syntax import LISTS, LITERALS, Node, unwrapped, wrapped
 from reducer.passes.c.editing.draft import Piece, Pieces, Plan
@@ -118,7 +118,7 @@ def _is_value(program: Program, node: Node) -> bool:
         symbol = program.symbol.get(node)
         if (
             not symbol
-            or symbol.kind not in (Kind.VARIABLE, Kind.PARAMETER)
+            or symbol.kind not in (SymbolKind.VARIABLE, SymbolKind.PARAMETER)
             or node.field in ("declarator", "name")
         ):
             return False

@@ -5,7 +5,7 @@ They come as arguments, or else as globals, so that neither compiler can fold wh
 
 from collections.abc import Iterator
 
-from interestingness.source.c.names import Kind, Symbol, parameters_of
+from interestingness.source.c.names import Symbol, SymbolKind, parameters_of
 from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LISTS, Node, is_statement, statements, with_template
 from interestingness.source.c.types import type_of
@@ -108,7 +108,7 @@ def _resumed(program: Program, run: ObservedRun, function: Node, plan: Plan, vis
     ):
         declared = symbol.declarations[0]
         value = _next_read(run, symbol, visit)
-        if symbol.kind is Kind.PARAMETER:
+        if symbol.kind is SymbolKind.PARAMETER:
             index = declared.holder.parent.children.index(declared.holder)
             if call and value and index < len(arguments_of(call)):
                 draft.replace(arguments_of(call)[index], value.literal)
