@@ -58,7 +58,11 @@ class Shrinker:
         """
         best = self.trials.best
         is_run = best.language is not Language.PTX and best.action == "run"
-        if not (is_run and _shows_in_build(self.bug) and self.attempt(settings.without_run(best, "link"))):
+        is_only_built = is_run and _shows_in_build(self.bug)
+        if is_only_built and not self.lab.test:
+            # The build is the same, and nothing else looks at the file, so this needs no verdict.
+            self.trials.adopt(settings.without_run(best, "link"))
+        elif not (is_only_built and self.attempt(settings.without_run(best, "link"))):
             self.attempt(replace(best, output_pattern=None))
 
     def shrink(self) -> None:
