@@ -254,6 +254,9 @@ def _shows_in_build(bug: Bug) -> bool:
     if stage is Stage.JIT:
         # The assembler has ptxas check the PTX at one level, so only a run is sure to show a crash at some.
         return not bug.passing
+    if stage is Stage.LINKING:
+        # One that fails at some JIT levels is shown by the driver, as the program is loaded.
+        return not bug.failing
     return stage not in (Stage.RUNNING, Stage.USER_TEST)
 
 
