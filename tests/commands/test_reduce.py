@@ -12,7 +12,7 @@ import pytest
 from tests.commands.running import COMMAND, KERNEL, NEGATION, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 from tests.doubles import BuggyJit, UnsetLoopJit
-from tests.toolchain.cases import needs_nrv_crash
+from tests.toolchain.cases import MAJOR, needs_nrv_crash
 
 
 @pytest.mark.parametrize(
@@ -66,6 +66,7 @@ def test_a_dormant_bug_does_not_take_over(folder, stand_in):
     assert result["operations"] == ["max.s32", "min.u32", "neg.s32"]
 
 
+@pytest.mark.skipif(MAJOR > 14, reason="later releases keep the injected fault without making the read")
 def test_a_harmless_read_of_an_unset_variable_stays_and_is_pointed_out(folder, stand_in):
     stand_in(UnsetLoopJit)
     ballast = "".join(
@@ -103,7 +104,7 @@ main (void)
     assert source.count("\n") >= 300
     result = reduce(folder, write(folder, "t.c", source), "--", "-minit-regs=0")
     assert (result["kind"], result["blame"]) == ("jit-divergence", "jit")
-    assert measure(folder / "out/reduced.c") <= 75
+    assert measure(folder / "out/reduced.c") <= 74
     assert "-minit-regs=0" in (folder / "out/reduced.c").read_text()
     assert re.search(
         r"unset register %\w+ is read, but", " ".join((folder / "out/report.txt").read_text().split())
