@@ -8,7 +8,7 @@ import pytest
 from tests.commands.running import call, check, measure, reduce, write
 from tests.conftest import EXAMPLES
 from tests.dejagnu.runtest import run_suite
-from tests.toolchain.cases import needs_misaligned_store, needs_nrv_crash
+from tests.toolchain.cases import MAJOR, needs_misaligned_store, needs_nrv_crash
 
 MISALIGNED = """\
 /* { dg-options "-O0" } */
@@ -90,7 +90,8 @@ def test_a_link_error_in_a_further_source_ends_in_one_file(folder):
     result = reduce(folder, write(folder, "t.c", CALLER), "--cc", "gcc")
     assert (result["kind"], result["signature"]) == ("link-error", "unresolved symbol getpagesize")
     assert [path.name for path in (folder / "out").glob("*.[ch]")] == ["reduced.c"]
-    assert measure(folder / "out/reduced.c") <= 21
+    # In C23 a parameter can lose its name, and then stays.
+    assert measure(folder / "out/reduced.c") <= (21 if MAJOR < 15 else 27)
 
 
 def test_a_symbol_of_the_hosts_start_up_code_is_not_gccs_fault(folder):

@@ -90,7 +90,6 @@ SCHEDULE: Schedule = (
     (
         edits(expressions.make_constants),
         edits(functions.delete_parameters),
-        edits(functions.delete_unnamed_parameters),
         edits(functions.delete_results),
         edits(variables.inline_constants),
         edits(variables.merge_variables),

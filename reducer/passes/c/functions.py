@@ -72,15 +72,6 @@ def delete_parameters(program: Program) -> Iterator[Plan]:
             }
 
 
-def delete_unnamed_parameters(program: Program) -> Iterator[Plan]:
-    """C++ and C23 allow them in a definition."""
-    for definition, function in program.functions.items():
-        lists = parameter_lists(program, function)
-        for place, name in enumerate(program.parameters(definition)):
-            if lists and name is None and place < len(lists[0]):
-                yield deletion(*(items[place] for items in lists))
-
-
 def empty_parameter_lists(program: Program) -> Iterator[Plan]:
     """`(void)`, and the parameters of `main`."""
     lists = [

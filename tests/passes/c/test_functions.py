@@ -27,14 +27,6 @@ def test_a_constant_argument_takes_the_place_of_its_parameter():
     )
 
 
-def test_a_parameter_without_a_name_goes():
-    check_first(
-        "delete_unnamed_parameters",
-        "int f (int, int); int f (int, int b) { return b; } int g (int c) { return f (3, c); }",
-        "int f (int); int f (int b) { return b; } int g (int c) { return f (c); }",
-    )
-
-
 def test_an_unused_result_goes():
     check(
         "delete_results",
