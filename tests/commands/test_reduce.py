@@ -104,7 +104,8 @@ main (void)
     assert source.count("\n") >= 300
     result = reduce(folder, write(folder, "t.c", source), "--", "-minit-regs=0")
     assert (result["kind"], result["blame"]) == ("jit-divergence", "jit")
-    assert measure(folder / "out/reduced.c") <= 74
+    # With GCC 14 the loop stays in a function of its own.
+    assert measure(folder / "out/reduced.c") <= (74 if MAJOR <= 12 else 105)
     assert "-minit-regs=0" in (folder / "out/reduced.c").read_text()
     assert re.search(
         r"unset register %\w+ is read, but", " ".join((folder / "out/report.txt").read_text().split())
