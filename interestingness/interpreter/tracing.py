@@ -6,7 +6,6 @@ from interestingness.interpreter.values import Registers, Value, in_lane, in_wor
 
 _MOST_STEPS = 200_000
 """For one thread."""
-_TRACING_WORK = 4
 
 
 def traced_steps(block: CodeBlock) -> list[tuple[int, Step]]:

@@ -1,8 +1,10 @@
 """What a golden check is, in any language."""
 
 from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
 
 Span = tuple[int, int]
+N = TypeVar("N")
 
 VALUE = "golden__"
 """Stands for the expression in a tolerance."""
@@ -22,3 +24,13 @@ class Check:
     """In Fortran, where its statement starts."""
     is_integer: bool = False
     """In Fortran, whether the constant is one."""
+
+
+class Pair(NamedTuple, Generic[N]):
+    """Two operands that a passing test finds equal, or within the tolerance that `comparison` sets."""
+
+    left: N
+    right: N
+    comparison: N
+    truth: bool
+    """What `comparison` gives in a passing test."""

@@ -4,14 +4,13 @@ import functools
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
 
 from interestingness.core.case import Case, Language
 from interestingness.source.c.names import Symbol, SymbolKind
 from interestingness.source.c.outline import Outline
 from interestingness.source.c.program import Program, arguments_of, body_of
 from interestingness.source.c.syntax import LITERALS, Node, statements, unwrapped, wrapped
-from interestingness.source.check import VALUE, Check
+from interestingness.source.check import VALUE, Check, Pair
 
 _ABORTS = frozenset({"abort", "__builtin_abort", "__builtin_trap", "terminate", "__assert_fail"})
 _EXITS = frozenset({"exit", "_exit", "_Exit", "quick_exit", "__builtin_exit"})
@@ -21,16 +20,6 @@ _COMPARES_MEMORY = re.compile(r"(?:std::|__builtin_)?(?:mem|strn?)cmp")
 _STANDARD_CONSTANT = re.compile(r"U?INT\d+_C|\w+_t|static_cast")
 _JUMPS = ("return_statement", "goto_statement", "break_statement", "continue_statement")
 _CONDITIONS = frozenset({"!", "&&", "||", "==", "!=", "<", "<=", ">", ">="})
-
-
-class _Pair(NamedTuple):
-    """Two operands that a passing test finds equal, or within the tolerance that `comparison` sets."""
-
-    left: Node
-    right: Node
-    comparison: Node
-    truth: bool
-    """What `comparison` gives in a passing test."""
 
 
 def find(case: Case) -> list[Check]:
@@ -60,7 +49,7 @@ def _search(text: str, macros_start: int, language: Language) -> tuple[list[Chec
 class _Search:
     def __init__(self, program: Program, macros_start: int) -> None:
         self.program, self.macros_start = program, macros_start
-        self.pairs: list[_Pair] = []
+        self.pairs: list[Pair[Node]] = []
         self.wanted: set[str] = set()
         """The names whose declarations and uses must all be in the excerpt."""
         self._seen: set[tuple[Node | Symbol, bool | None]] = set()
@@ -163,11 +152,11 @@ class _Search:
                 if self._find_truth(unwrapped(zero)) is False and self._follow_tally(unwrapped(tally)):
                     return
         if must_be_equal:
-            self.pairs.append(_Pair(left, right, node, truth))
+            self.pairs.append(Pair(left, right, node, truth))
         elif node.operator in ("<", "<=", ">", ">="):
             small = left if node.operator.startswith("<") == truth else right
             if difference := self._find_distance(small):
-                self.pairs.append(_Pair(difference.children[0], difference.children[-1], node, truth))
+                self.pairs.append(Pair(difference.children[0], difference.children[-1], node, truth))
 
     def _find_distance(self, node: Node) -> Node | None:
         """The subtraction in `fabs (a - b)`, which may be divided by a scale."""
@@ -238,7 +227,7 @@ class _Search:
                 ):
                     self._require(node.children[-1], truth)
 
-    def make_checks(self, pair: _Pair) -> list[Check]:
+    def make_checks(self, pair: Pair[Node]) -> list[Check]:
         """The pair's own check, or those at the calls of a helper that compares its parameters."""
         sides = [unwrapped(pair.left), unwrapped(pair.right)]
         if check := self._make_check(pair, sides, {}):
@@ -256,7 +245,7 @@ class _Search:
         )
         return [check for check in checks if check]
 
-    def _make_check(self, pair: _Pair, sides: list[Node], arguments: dict[str, Node]) -> Check | None:
+    def _make_check(self, pair: Pair[Node], sides: list[Node], arguments: dict[str, Node]) -> Check | None:
         program = self.program
         constants = [side for side in sides if all(n.type != "identifier" for n in side.walk())]
         constants = [side for side in constants if self._is_constant(side)]

@@ -2,13 +2,12 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from tree_sitter import Node
 
 from interestingness.core.case import Case, Language
 from interestingness.source import tree
-from interestingness.source.check import VALUE, Check
+from interestingness.source.check import VALUE, Check, Pair
 from interestingness.source.directives.forms import flatten, is_fixed
 from interestingness.source.fortran.usage import child_of
 
@@ -20,16 +19,6 @@ _UNITS = ("program", "function", "subroutine", "module_procedure", "module", "su
 _BRANCHES = ("if_statement", "elseif_clause", "else_clause")
 _RELATIONS = {".eq.": "==", ".ne.": "/=", ".lt.": "<", ".le.": "<=", ".gt.": ">", ".ge.": ">="}
 _CONVERSIONS = ("int", "real", "dble")
-
-
-class _Pair(NamedTuple):
-    """Two operands that a passing test finds equal, or within the tolerance that `comparison` sets."""
-
-    left: Node
-    right: Node
-    comparison: Node
-    truth: bool
-    """What `comparison` gives in a passing test."""
 
 
 def find(case: Case) -> list[Check]:
@@ -69,7 +58,7 @@ def _drop_procedures(code: str, words: set[str]) -> str:
 class _Search:
     def __init__(self, code: str) -> None:
         self.code, self.root = code, tree.parse(code, Language.FORTRAN)
-        self.pairs: list[_Pair] = []
+        self.pairs: list[Pair[Node]] = []
         self.wanted: set[str] = set()
         """The names whose declarations and uses must all be in the excerpt."""
         self._seen: set[tuple[Node, bool | None]] = set()
@@ -156,12 +145,12 @@ class _Search:
                 if self._find_truth(zero) is False and self._follow_tally(_unwrap(tally)):
                     return
         if must_be_equal:
-            self.pairs.append(_Pair(left, right, node, truth))
+            self.pairs.append(Pair(left, right, node, truth))
         elif operator in ("<", "<=", ">", ">="):
             small = left if operator.startswith("<") == truth else right
             if difference := self._find_distance(small):
                 self.pairs.append(
-                    _Pair(difference.named_children[0], difference.named_children[-1], node, truth)
+                    Pair(difference.named_children[0], difference.named_children[-1], node, truth)
                 )
 
     def _find_distance(self, node: Node) -> Node | None:
@@ -223,7 +212,7 @@ class _Search:
                     if tree.contains(function, value):
                         self._require(value, truth)
 
-    def make_checks(self, pair: _Pair) -> list[Check]:
+    def make_checks(self, pair: Pair[Node]) -> list[Check]:
         """The pair's own check, or those at the calls of a helper that compares its arguments."""
         sides = [_unwrap(pair.left), _unwrap(pair.right)]
         if check := self._make_check(pair, sides, {}):
@@ -234,7 +223,7 @@ class _Search:
         )
         return [check for check in checks if check]
 
-    def _make_check(self, pair: _Pair, sides: list[Node], arguments: dict[str, Node]) -> Check | None:
+    def _make_check(self, pair: Pair[Node], sides: list[Node], arguments: dict[str, Node]) -> Check | None:
         constants = [side for side in sides if not any(tree.walk(side, "identifier"))]
         if len(constants) == 2:
             return None
